@@ -1,0 +1,39 @@
+#!/bin/sh
+# Starts the daemon in the background. Returns when it is ready, or prints why not and fails.
+set -eu
+
+self=$0
+while [ -h "$self" ]; do
+  target=$(readlink "$self")
+  case $target in /*) self=$target ;; *) self=$(dirname "$self")/$target ;; esac
+done
+home=$(CDPATH='' cd -P "$(dirname "$self")/.." && pwd)
+# shellcheck source=bin/common.sh
+. "$home/bin/common.sh"
+
+if find_daemon; then
+  echo "Canal PG is running already, as process $pid. Use bin/restart.sh or bin/stop.sh." >&2
+  exit 1
+fi
+
+report=$logs/canal.out
+if ! { mkdir -p "$logs" && true >"$report"; } 2>/dev/null; then
+  echo "Cannot write to $logs. Check its owner, or set CANAL_LOG_DIR to another folder." >&2
+  exit 1
+fi
+nohup "$home/bin/canal" server --conf "$conf" --log-dir "$logs" </dev/null >>"$report" 2>&1 &
+pid=$!
+echo "$pid" >"$pid_file"
+
+until grep -q '^Canal PG is ready' "$report"; do
+  if ! kill -0 "$pid" 2>/dev/null; then
+    status=1
+    wait "$pid" || status=$?
+    [ "$(cat "$pid_file" 2>/dev/null)" != "$pid" ] || rm -f "$pid_file"
+    cat "$report" >&2
+    exit "$status"
+  fi
+  pause
+done
+cat "$report"
+echo "It is process $pid, and logs to $logs/canal.log"

@@ -1,0 +1,24 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>io.canalpg</groupId>
+    <artifactId>canal-pg</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>canal-client</artifactId>
+  <description>The Java client</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.canalpg</groupId>
+      <artifactId>canal-protocol</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+    </dependency>
+  </dependencies>
+</project>

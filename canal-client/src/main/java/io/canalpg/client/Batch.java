@@ -1,0 +1,106 @@
+package io.canalpg.client;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.Parser;
+import io.canalpg.internal.client.ServerLink;
+import io.canalpg.internal.protocol.wire.Messages;
+import io.canalpg.protocol.Entry;
+import io.canalpg.protocol.EntryType;
+import io.canalpg.protocol.RowChange;
+import io.canalpg.protocol.RowData;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+
+/** Entries in commit order, acknowledged together. It may start or end in the middle of a transaction. Immutable. */
+public final class Batch {
+    private final Messages messages;
+    private final ServerLink link;
+
+    Batch(Messages messages, ServerLink link) {
+        this.messages = messages;
+        this.link = link;
+    }
+
+    /** Never given to another batch of this destination; -1 for an empty one. */
+    public long id() {
+        return messages.getBatchId();
+    }
+
+    public boolean isEmpty() {
+        return messages.getMessagesCount() == 0;
+    }
+
+    /** Whether an {@linkplain CanalClient#observe observer} was too slow, and missed entries before these. */
+    public boolean overtaken() {
+        return messages.getOvertaken();
+    }
+
+    /** The changed rows and truncated tables. Each call parses the batch. */
+    public List<Change> changes() {
+        return read(false);
+    }
+
+    /** As {@link #changes()}, with each transaction's BEGIN and COMMIT. */
+    public List<Change> changesWithBoundaries() {
+        return read(true);
+    }
+
+    /** The entries as Canal's protocol has them. Each call parses the batch. */
+    public List<Entry> entries() {
+        return messages.getMessagesList().stream()
+                .map(bytes -> parse(Entry.parser(), bytes))
+                .toList();
+    }
+
+    ServerLink link() {
+        return link;
+    }
+
+    private List<Change> read(boolean boundaries) {
+        List<Change> changes = new ArrayList<>();
+        for (Entry entry : entries()) {
+            Operation operation = operationOf(entry);
+            if (entry.getEntryType() == EntryType.ROWDATA) {
+                List<RowData> rows =
+                        parse(RowChange.parser(), entry.getStoreValue()).getRowDatasList();
+                rows = rows.isEmpty() ? List.of(RowData.getDefaultInstance()) : rows;
+                for (int i = 0; i < rows.size(); i++) {
+                    changes.add(new Change(entry.getHeader(), operation, rows.get(i), rows.size() - 1 - i));
+                }
+            } else if (boundaries) {
+                changes.add(new Change(entry.getHeader(), operation, RowData.getDefaultInstance(), 0));
+            }
+        }
+        return Collections.unmodifiableList(changes);
+    }
+
+    private static Operation operationOf(Entry entry) {
+        if (entry.getEntryType() == EntryType.TRANSACTIONBEGIN) {
+            return Operation.BEGIN;
+        }
+        if (entry.getEntryType() == EntryType.TRANSACTIONEND) {
+            return Operation.COMMIT;
+        }
+        // A kind that this client does not know is absent after parsing, and would read as the default, UPDATE.
+        if (!entry.getHeader().hasEventType()) {
+            return Operation.OTHER;
+        }
+        return switch (entry.getHeader().getEventType()) {
+            case INSERT -> Operation.INSERT;
+            case UPDATE -> Operation.UPDATE;
+            case DELETE -> Operation.DELETE;
+            case TRUNCATE -> Operation.TRUNCATE;
+            default -> Operation.OTHER;
+        };
+    }
+
+    private <T> T parse(Parser<T> parser, ByteString bytes) {
+        try {
+            return ServerLink.parseInPlace(parser, bytes);
+        } catch (InvalidProtocolBufferException e) {
+            throw new IllegalStateException("batch " + id() + " holds a malformed entry", e);
+        }
+    }
+}

@@ -1,0 +1,13 @@
+package io.canalpg.client;
+
+/** What a {@link Change} is. Later releases may add to these. */
+public enum Operation {
+    BEGIN,
+    INSERT,
+    UPDATE,
+    DELETE,
+    TRUNCATE,
+    /** A kind that is newer than this client. {@link Batch#entries()} has all of it. */
+    OTHER,
+    COMMIT
+}

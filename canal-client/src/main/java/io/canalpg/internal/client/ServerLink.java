@@ -1,0 +1,143 @@
+package io.canalpg.internal.client;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.MessageLite;
+import com.google.protobuf.Parser;
+import com.google.protobuf.UnsafeByteOperations;
+import io.canalpg.internal.protocol.Address;
+import io.canalpg.internal.protocol.Frames;
+import io.canalpg.internal.protocol.Scramble;
+import io.canalpg.internal.protocol.wire.Ack;
+import io.canalpg.internal.protocol.wire.ClientAuth;
+import io.canalpg.internal.protocol.wire.Get;
+import io.canalpg.internal.protocol.wire.Handshake;
+import io.canalpg.internal.protocol.wire.Messages;
+import io.canalpg.internal.protocol.wire.Packet;
+import io.canalpg.internal.protocol.wire.PacketType;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+
+/** One logged-in connection. One thread at a time makes calls; any thread may {@link #send} or close. */
+public final class ServerLink {
+    private static final int MAX_HANDSHAKE_BYTES = 1024;
+    private static final Duration CLOSING_PATIENCE = Duration.ofSeconds(2);
+
+    private final Socket socket = new Socket();
+    private final Address address;
+    private final Duration timeout;
+
+    /** {@code timeout} is how long the server may stay silent, beyond any wait that a request asks for. */
+    public ServerLink(Address address, Duration timeout) {
+        this.address = address;
+        this.timeout = timeout;
+    }
+
+    public Address address() {
+        return address;
+    }
+
+    public void logIn(String user, String password) throws IOException, Refusal {
+        socket.setTcpNoDelay(true);
+        socket.setKeepAlive(true);
+        socket.connect(new InetSocketAddress(address.host(), address.port()), millis(timeout));
+        Packet greeting = receive(MAX_HANDSHAKE_BYTES, Duration.ZERO);
+        if (greeting.getType() != PacketType.HANDSHAKE) {
+            throw new ProtocolException("it does not greet as a Canal server does");
+        }
+        byte[] seed = Handshake.parseFrom(greeting.getBody()).getSeeds().toByteArray();
+        call(
+                PacketType.CLIENTAUTHENTICATION,
+                ClientAuth.newBuilder()
+                        .setUsername(user)
+                        .setPassword(ByteString.copyFromUtf8(Scramble.token(password, seed)))
+                        .build());
+    }
+
+    /** Makes a request whose answer is a plain acknowledgement. */
+    public void call(PacketType type, MessageLite body) throws IOException, Refusal {
+        send(type, body);
+        answer(PacketType.ACK, Duration.ZERO);
+    }
+
+    public Messages get(Get request, Duration wait) throws IOException, Refusal {
+        send(PacketType.GET, request);
+        return parseInPlace(Messages.parser(), answer(PacketType.MESSAGES, wait));
+    }
+
+    public void send(PacketType type, MessageLite body) throws IOException {
+        byte[] frame = Frames.encode(type, body);
+        synchronized (this) {
+            socket.getOutputStream().write(frame);
+        }
+    }
+
+    /** Waits for the server to hang up in turn, which it does only after it has taken in every acknowledgement. */
+    public void close() {
+        try {
+            socket.shutdownOutput();
+            socket.setSoTimeout(millis(CLOSING_PATIENCE));
+            socket.getInputStream().transferTo(OutputStream.nullOutputStream());
+        } catch (IOException e) {
+            // The link is broken already, and what was unacknowledged comes again.
+        }
+        abort();
+    }
+
+    public void abort() {
+        try {
+            socket.close();
+        } catch (IOException e) {
+            // The descriptor is released all the same.
+        }
+    }
+
+    /** Parses without copying nested bytes, which a batch has on three levels. */
+    public static <T> T parseInPlace(Parser<T> parser, ByteString bytes) throws InvalidProtocolBufferException {
+        CodedInputStream in = bytes.newCodedInput();
+        in.enableAliasing(true);
+        return parser.parseFrom(in);
+    }
+
+    private ByteString answer(PacketType expected, Duration wait) throws IOException, Refusal {
+        Packet packet = receive(Frames.MAX_REPLY_BYTES, wait);
+        if (packet.getType() == PacketType.ACK) {
+            Ack ack = Ack.parseFrom(packet.getBody());
+            if (ack.getErrorCode() != 0) {
+                throw new Refusal(ack.getErrorName(), ack.getErrorMessage());
+            }
+        }
+        if (packet.getType() != expected) {
+            throw new ProtocolException("it answered " + packet.getType() + " instead of " + expected);
+        }
+        return packet.getBody();
+    }
+
+    private Packet receive(int maxBytes, Duration wait) throws IOException {
+        socket.setSoTimeout(millis(timeout.plus(wait)));
+        int length = ByteBuffer.wrap(read(Frames.LENGTH_BYTES)).getInt();
+        if (length < 0 || length > maxBytes) {
+            throw new ProtocolException("it announces a frame of " + Integer.toUnsignedString(length) + " bytes");
+        }
+        return parseInPlace(Packet.parser(), UnsafeByteOperations.unsafeWrap(read(length)));
+    }
+
+    private byte[] read(int length) throws IOException {
+        byte[] bytes = new byte[length];
+        if (socket.getInputStream().readNBytes(bytes, 0, length) < length) {
+            throw new EOFException("it closed the connection");
+        }
+        return bytes;
+    }
+
+    private static int millis(Duration duration) {
+        return (int) Math.min(Integer.MAX_VALUE, duration.toMillis());
+    }
+}

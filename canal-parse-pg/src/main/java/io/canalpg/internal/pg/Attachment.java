@@ -1,0 +1,144 @@
+package io.canalpg.internal.pg;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.canalpg.internal.pg.catalog.Continuity;
+import io.canalpg.internal.pg.catalog.ServerIdentity;
+import io.canalpg.internal.pg.catalog.Slot;
+import io.canalpg.internal.pg.catalog.Timelines;
+import io.canalpg.internal.pg.encode.TypeCatalog;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.link.ReplicationStream;
+import io.canalpg.internal.pg.link.SqlStates;
+import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Failure.Code;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.SlotClaim;
+import java.sql.SQLException;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/**
+ * Takes a replication connection to the point where it streams: it makes or adopts the slot the first time, and proves
+ * continuity every time. Runs on the capture thread.
+ */
+final class Attachment {
+    private static final String BUILT_IN_TYPES =
+            "SELECT oid::int4, typname, format_type(oid, NULL) FROM pg_type WHERE oid < 10000";
+
+    /** A stream that is proven to continue where we were. */
+    record Attached(ReplicationStream stream, Timelines timelines, TypeCatalog types, Checkpoint from) {}
+
+    private final SourceSettings settings;
+    private final SourceJournal journal;
+    private final Coverage coverage;
+    private final Consumer<String> progress;
+
+    Attachment(SourceSettings settings, SourceJournal journal, Coverage coverage, Consumer<String> progress) {
+        this.settings = settings;
+        this.journal = journal;
+        this.coverage = coverage;
+        this.progress = progress;
+    }
+
+    /**
+     * Starts {@code replication} after what {@code handover} has passed on.
+     *
+     * @param sql an ordinary connection, for the catalog and for looking at the slot while the other streams
+     */
+    Attached attach(Link replication, Link sql, Handover handover) throws SQLException {
+        ServerIdentity server = ServerIdentity.read(replication);
+        Checkpoint durable = journal.checkpoint();
+        boolean first = durable == null;
+        if (durable == null) {
+            durable = firstCheckpoint(replication, sql, server);
+            journal.saveFirstCheckpoint(durable);
+        }
+        SlotClaim claim = requireNonNull(journal.claim(), "the claim is saved before any checkpoint");
+        requireSameObjects(claim);
+        Checkpoint from = handover.resumePoint(durable);
+        Position highest = handover.head().max(journal.highest()).max(from.position());
+        // A new slot starts beyond the end of the log as we saw it a moment ago.
+        Continuity.proveHistory(first ? ServerIdentity.read(replication) : server, durable, highest);
+        Continuity.proveSlot(replication, claim, durable.lsn());
+        coverage.reconcile(sql, durable.lsn());
+
+        TypeCatalog types = new TypeCatalog(sql.query(
+                BUILT_IN_TYPES, row -> new TypeCatalog.BuiltIn(row.getInt(1), row.getString(2), row.getString(3))));
+        ReplicationStream stream = replication.stream(
+                claim.slot(),
+                from.lsn(),
+                claim.publications(),
+                settings.endpoint().timeout());
+        // Nobody can replace a slot that streams, so a second look closes the gap between the proof and the start.
+        Continuity.proveSlot(sql, claim, durable.lsn());
+        return new Attached(stream, server.timelines().anchoredAt(durable), types, from);
+    }
+
+    private Checkpoint firstCheckpoint(Link replication, Link sql, ServerIdentity server) throws SQLException {
+        long systemId = server.timelines().systemId();
+        SlotClaim earlier = journal.claim();
+        if (earlier != null) {
+            Continuity.proveSystem(server, earlier.systemId());
+            requireSameObjects(earlier);
+        }
+        Optional<Slot> existing = Slot.find(replication, settings.slot());
+        if (existing.isEmpty()) {
+            return server.timelines().checkpointAt(createSlot(replication, sql, settings.claim(systemId, true)));
+        }
+        if (earlier == null && !settings.mayAdoptSlot()) {
+            throw notOurs();
+        }
+        SlotClaim claim = requireNonNullElse(earlier, settings.claim(systemId, false));
+        Lsn confirmed = Continuity.confirmedOf(existing.get(), claim);
+        coverage.checkPossible(sql);
+        journal.saveClaim(claim);
+        return server.timelines().checkpointAt(confirmed);
+    }
+
+    private Lsn createSlot(Link replication, Link sql, SlotClaim claim) throws SQLException {
+        // The claim binds the settings from here on, so it waits for the checks that a changed setting might pass.
+        coverage.checkPossible(sql);
+        journal.saveClaim(claim);
+        coverage.establish(sql);
+        progress.accept("making slot \"" + claim.slot() + "\", which waits for the transactions that are open now");
+        try {
+            return Slot.create(replication, claim.slot());
+        } catch (SQLException e) {
+            if (SqlStates.is(e, SqlStates.DUPLICATE_OBJECT)
+                    && Slot.find(sql, claim.slot()).isPresent()) {
+                journal.saveClaim(null);
+                throw notOurs();
+            }
+            throw e;
+        }
+    }
+
+    /** Other publications would number the rows of a transaction differently, and so misplace every cursor. */
+    private void requireSameObjects(SlotClaim claim) {
+        if (!claim.equals(settings.claim(claim.systemId(), claim.ownsSlot()))) {
+            throw new Failure(
+                    Code.SOURCE_CHANGED,
+                    "this destination reads database " + claim.database() + " through slot \"" + claim.slot()
+                            + "\" and "
+                            + (claim.ownsPublications()
+                                    ? "managed publications"
+                                    : "publication " + claim.publications())
+                            + ", but its settings now name others.",
+                    "put back canal.instance.defaultDatabaseName, pg.slot and pg.publication; or "
+                            + Continuity.START_OVER);
+        }
+    }
+
+    private Failure notOurs() {
+        return new Failure(
+                Code.SLOT_NOT_OURS,
+                "slot \"" + settings.slot() + "\" exists, but we have no record of making it: another installation may"
+                        + " be using it.",
+                "choose another name in canal.instance.pg.slot. To take it over, set both pg.slot and pg.publication;"
+                        + " to discard it, run SELECT pg_drop_replication_slot('" + settings.slot() + "');");
+    }
+}

@@ -1,0 +1,17 @@
+package io.canalpg.internal.pg;
+
+import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.EncodedEntry;
+import java.time.Duration;
+
+/** Where a source's entries go, in commit order. Called on the capture thread. */
+public interface ChangeSink {
+    /** Takes an entry, or returns false if there was no room within {@code patience}. It is then offered again. */
+    boolean offer(EncodedEntry entry, Duration patience) throws InterruptedException;
+
+    /**
+     * Every entry before this checkpoint has been taken. Once they are all safe, the sink should make it the
+     * {@linkplain SourceJournal#checkpoint journal's checkpoint}, which lets PostgreSQL free the WAL.
+     */
+    void reached(Checkpoint checkpoint);
+}

@@ -1,0 +1,46 @@
+package io.canalpg.internal.pg;
+
+import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.EncodedEntry;
+import io.canalpg.internal.protocol.Position;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** What has been passed to the sink, across connections: a reconnect resumes after it. Owned by the capture thread. */
+final class Handover {
+    private final ChangeSink sink;
+    private Position head = Position.START;
+    private @Nullable Checkpoint reached;
+
+    Handover(ChangeSink sink) {
+        this.sink = sink;
+    }
+
+    /** The last entry that the sink took. */
+    Position head() {
+        return head;
+    }
+
+    Checkpoint resumePoint(Checkpoint durable) {
+        if (reached == null) {
+            reached = durable;
+        }
+        return reached;
+    }
+
+    boolean offer(EncodedEntry entry, Duration patience) throws InterruptedException {
+        boolean taken = sink.offer(entry, patience);
+        if (taken) {
+            head = entry.position();
+        }
+        return taken;
+    }
+
+    /** A server that starts to stream first reads its way up from further back, and says so in its keepalives. */
+    void reached(Checkpoint checkpoint) {
+        if (reached == null || checkpoint.lsn().isAfter(reached.lsn())) {
+            reached = checkpoint;
+            sink.reached(checkpoint);
+        }
+    }
+}

@@ -1,0 +1,162 @@
+package io.canalpg.internal.pg;
+
+import io.canalpg.internal.pg.SourceListener.State;
+import io.canalpg.internal.pg.catalog.Fitness;
+import io.canalpg.internal.pg.catalog.KeyHistory;
+import io.canalpg.internal.pg.link.Dialer;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.link.SqlFailures;
+import io.canalpg.internal.protocol.Backoff;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Position;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Streams one database's committed changes into a sink, across broken connections and restarts, for as long as it can
+ * prove that none is missing. It owns the capture thread; {@link #start} and {@link #close} may come from any other.
+ *
+ * <pre>
+ * CONNECTING --> STREAMING --> STOPPED    on a gap, or a fault that trying again cannot mend
+ *     |           ^     |         ^
+ *     |           |     v         |
+ *     +---------> RETRYING -------+
+ * </pre>
+ */
+public final class PgSource implements AutoCloseable {
+    private static final Duration LONGEST_PAUSE = Duration.ofSeconds(5);
+    private static final Duration CLOSING_PATIENCE = Duration.ofSeconds(1);
+
+    private final SourceSettings settings;
+    private final SourceJournal journal;
+    private final SourceListener listener;
+    private final KeyHistory keys;
+    private final Coverage coverage;
+    private final Handover handover;
+    private final Dialer replicationDialer;
+    private final Dialer sqlDialer;
+    private final Backoff backoff = new Backoff(LONGEST_PAUSE);
+    private final CountDownLatch closing = new CountDownLatch(1);
+    private final Thread thread;
+
+    private State state = State.CONNECTING;
+    private String reason = "";
+    private boolean hasStreamed;
+
+    public PgSource(SourceSettings settings, ChangeSink sink, SourceJournal journal, SourceListener listener) {
+        this.settings = settings;
+        this.journal = journal;
+        this.listener = listener;
+        this.keys = new KeyHistory(journal.keys(), journal::saveKeys);
+        this.coverage = new Coverage(settings, keys, listener);
+        this.handover = new Handover(sink);
+        this.replicationDialer = settings.dialer();
+        this.sqlDialer = settings.dialer();
+        this.thread = new Thread(this::run, "capture-" + settings.slot());
+    }
+
+    public void start() {
+        thread.start();
+    }
+
+    private void run() {
+        try {
+            boolean again = true;
+            while (again) {
+                again = attempt() && !closing.await(backoff.nextMillis(), TimeUnit.MILLISECONDS);
+            }
+        } catch (OutOfMemoryError e) {
+            Failure failure = SqlFailures.heapTooSmall();
+            moveTo(State.STOPPED, failure.getMessage(), failure);
+        } catch (InterruptedException | RuntimeException | Error e) {
+            moveTo(State.STOPPED, e.toString(), e);
+        }
+    }
+
+    /** Streams over one connection for as long as that lasts, and tells whether another is worth trying. */
+    private boolean attempt() throws InterruptedException {
+        Failure failure;
+        try {
+            stream();
+            return false;
+        } catch (SQLException e) {
+            failure = SqlFailures.explain(e, settings.endpoint());
+        } catch (Failure e) {
+            failure = e;
+        }
+        boolean retry = mayPass(failure);
+        moveTo(retry ? State.RETRYING : State.STOPPED, failure.getMessage(), failure);
+        return retry;
+    }
+
+    private void stream() throws SQLException, InterruptedException {
+        // An ordinary connection comes first: it gets in, and can say what is wrong, where the other is refused.
+        try (Link sql = sqlDialer.connect()) {
+            Fitness.check(sql, settings.endpoint(), settings.applicationName());
+            try (Link replication = replicationDialer.connectForReplication()) {
+                Attachment.Attached attached = new Attachment(
+                                settings, journal, coverage, step -> moveTo(State.CONNECTING, step, null))
+                        .attach(replication, sql, handover);
+                sql.close();
+                capture(attached);
+            }
+        }
+    }
+
+    private void capture(Attachment.Attached attached) throws SQLException, InterruptedException {
+        Capture capture = new Capture(settings, attached, keys, journal, handover, System::nanoTime);
+        Position headAtStart = handover.head();
+        long startedAt = System.nanoTime();
+        hasStreamed = true;
+        moveTo(
+                State.STREAMING,
+                settings.endpoint() + ", slot \"" + settings.slot() + "\", from "
+                        + attached.from().lsn(),
+                null);
+        try (Watch watch = new Watch(settings, journal, coverage, listener)) {
+            while (closing.getCount() > 0) {
+                watch.consult(capture.step());
+            }
+            capture.finish();
+        } finally {
+            // A stream that fails at once, every time, is backed off from like a server that is down.
+            if (handover.head().isAfter(headAtStart) || System.nanoTime() - startedAt > LONGEST_PAUSE.toNanos()) {
+                backoff.reset();
+            }
+        }
+    }
+
+    /** A refusal at the start is a wrong setting. Later it is a change on the server, which may well be undone. */
+    private boolean mayPass(Failure failure) {
+        return switch (failure.code()) {
+            case SOURCE_DOWN, SLOT_BUSY, SYNCHRONOUS_STANDBY, STATE_UNAVAILABLE -> true;
+            case SOURCE_REFUSED, SOURCE_UNFIT -> hasStreamed;
+            default -> false;
+        };
+    }
+
+    private void moveTo(State next, String why, @Nullable Throwable cause) {
+        if (closing.getCount() > 0 && (next != state || !why.equals(reason))) {
+            state = next;
+            reason = why;
+            listener.stateChanged(next, why, cause);
+        }
+    }
+
+    /** Confirms the journal's last checkpoint if the link allows, and returns when the source's threads have ended. */
+    @Override
+    public void close() {
+        closing.countDown();
+        try {
+            thread.join(CLOSING_PATIENCE.toMillis());
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        replicationDialer.close();
+        sqlDialer.close();
+        Threads.join(thread);
+    }
+}

@@ -1,0 +1,27 @@
+package io.canalpg.internal.pg;
+
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** How a source tells of itself. Called from the source's threads. */
+public interface SourceListener {
+    /** Every state but STOPPED can follow any other; nothing follows STOPPED. */
+    enum State {
+        CONNECTING,
+        STREAMING,
+        RETRYING,
+        STOPPED
+    }
+
+    /** {@code cause} is the {@link Failure}, or the bug, that led to RETRYING or STOPPED. */
+    void stateChanged(State state, String reason, @Nullable Throwable cause);
+
+    /** Everything that is amiss right now and that an operator could mend. Replaces the last set. */
+    default void standingWarnings(Set<String> warnings) {}
+
+    /** Something happened once that an operator should know. */
+    default void notice(String message) {}
+
+    /** How much WAL the server keeps for the slot. */
+    default void walRetained(long bytes) {}
+}

@@ -1,0 +1,56 @@
+package io.canalpg.internal.pg;
+
+import io.canalpg.internal.pg.catalog.ManagedPublications;
+import io.canalpg.internal.pg.encode.CaptureFilter;
+import io.canalpg.internal.pg.link.Dialer;
+import io.canalpg.internal.pg.link.Endpoint;
+import io.canalpg.internal.protocol.SlotClaim;
+import java.util.List;
+import java.util.Locale;
+
+/**
+ * What to read, and from where.
+ *
+ * @param name the source's name in its entries
+ * @param slotIsNamed whether the user chose the slot's name, which with publications of theirs lets us adopt it
+ * @param publications the user's own; empty to have them managed
+ */
+public record SourceSettings(
+        String name,
+        Endpoint endpoint,
+        String slot,
+        boolean slotIsNamed,
+        List<String> publications,
+        CaptureFilter filter) {
+
+    /** {@code canal_<destination>}, made a legal slot name. */
+    public static String defaultSlot(String destination) {
+        String legal = destination.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9_]", "_");
+        return ManagedPublications.shortened("canal_" + legal, "");
+    }
+
+    boolean managesPublications() {
+        return publications.isEmpty();
+    }
+
+    List<String> publicationNames() {
+        return managesPublications() ? ManagedPublications.of(slot).names() : publications;
+    }
+
+    boolean mayAdoptSlot() {
+        return slotIsNamed && !managesPublications();
+    }
+
+    SlotClaim claim(long systemId, boolean ownsSlot) {
+        return new SlotClaim(systemId, endpoint.database(), slot, ownsSlot, publicationNames(), managesPublications());
+    }
+
+    /** Our name in {@code pg_stat_activity}, and the one that {@code synchronous_standby_names} must not match. */
+    String applicationName() {
+        return ManagedPublications.shortened("canal-pg-" + slot, "");
+    }
+
+    Dialer dialer() {
+        return new Dialer(endpoint, applicationName());
+    }
+}

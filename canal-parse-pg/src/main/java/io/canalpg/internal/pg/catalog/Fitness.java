@@ -1,0 +1,68 @@
+package io.canalpg.internal.pg.catalog;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.canalpg.internal.pg.link.Endpoint;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Failure.Code;
+import java.sql.SQLException;
+import java.util.regex.Pattern;
+
+/** Whether a server can be streamed from at all, and without harm to it. */
+public final class Fitness {
+    private static final int OLDEST_VERSION = 13;
+
+    /** A quoted name, or a bare word. */
+    private static final Pattern STANDBY_NAME = Pattern.compile("\"((?:[^\"]|\"\")*)\"|[^\\s,()]+");
+
+    private Fitness() {}
+
+    public static void check(Link link, Endpoint endpoint, String applicationName) throws SQLException {
+        if (link.majorVersion() < OLDEST_VERSION) {
+            throw new Failure(
+                    Code.SOURCE_UNFIT,
+                    endpoint + " is PostgreSQL " + link.majorVersion() + ".",
+                    "use " + OLDEST_VERSION + " or later.");
+        }
+        String walLevel = setting(link, "wal_level");
+        if (!walLevel.equals("logical")) {
+            throw new Failure(
+                    Code.SOURCE_UNFIT,
+                    endpoint + " has wal_level = " + walLevel + ", which does not log enough to decode.",
+                    "run ALTER SYSTEM SET wal_level = logical; and restart PostgreSQL.");
+        }
+        if (setting(link, "max_wal_senders").equals("0")) {
+            throw new Failure(
+                    Code.SOURCE_UNFIT,
+                    endpoint + " has max_wal_senders = 0, and so takes no replication connection.",
+                    "run ALTER SYSTEM SET max_wal_senders = 10; and restart PostgreSQL.");
+        }
+        if (link.queryOne("SELECT pg_is_in_recovery()", row -> row.getBoolean(1))) {
+            throw new Failure(
+                    Code.SOURCE_DOWN,
+                    endpoint + " is a standby.",
+                    "point canal.instance.master.address at the primary.");
+        }
+        String standbys = setting(link, "synchronous_standby_names");
+        if (namesUs(standbys, applicationName)) {
+            throw new Failure(
+                    Code.SYNCHRONOUS_STANDBY,
+                    endpoint + " has synchronous_standby_names = '" + standbys + "', which matches our name "
+                            + applicationName + ": the application's commits would wait for our consumers.",
+                    "list the real standbys there by name. Streaming then resumes by itself.");
+        }
+    }
+
+    static boolean namesUs(String standbyNames, String applicationName) {
+        return STANDBY_NAME
+                .matcher(standbyNames)
+                .results()
+                .map(name -> requireNonNullElse(name.group(1), name.group()))
+                .anyMatch(name -> name.equals("*") || name.equalsIgnoreCase(applicationName));
+    }
+
+    private static String setting(Link link, String name) throws SQLException {
+        return link.queryOne("SELECT current_setting(?)", row -> row.getString(1), name);
+    }
+}

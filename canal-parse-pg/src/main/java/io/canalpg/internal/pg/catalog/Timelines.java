@@ -1,0 +1,48 @@
+package io.canalpg.internal.pg.catalog;
+
+import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.Position;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+
+/**
+ * A cluster's line of descent: its timelines, and the LSN at which each gave way to the next.
+ *
+ * <p>The epoch rises with the timeline's number, from a checkpoint that fixes their difference. So every replay gives
+ * a commit the same epoch, and any position tells which timeline it was read on.
+ *
+ * @param forks for each ancestor, the first LSN that it does not share with the current timeline
+ */
+public record Timelines(long systemId, int current, NavigableMap<Integer, Lsn> forks, int epochOffset) {
+    /** Reads a timeline history file: a line for each ancestor, with its number, its fork and a reason. */
+    static NavigableMap<Integer, Lsn> parseHistory(String history) {
+        NavigableMap<Integer, Lsn> forks = new TreeMap<>();
+        history.lines()
+                .map(String::strip)
+                .filter(line -> !line.isEmpty() && !line.startsWith("#"))
+                .map(line -> line.split("\\s+", 3))
+                .forEach(fields -> forks.put(Integer.valueOf(fields[0]), Lsn.parse(fields[1])));
+        return forks;
+    }
+
+    public Timelines anchoredAt(Checkpoint checkpoint) {
+        return new Timelines(systemId, current, forks, checkpoint.epoch() - checkpoint.timeline());
+    }
+
+    public Checkpoint checkpointAt(Lsn lsn) {
+        int timeline = current;
+        for (Map.Entry<Integer, Lsn> fork : forks.entrySet()) {
+            if (fork.getValue().isAfter(lsn)) {
+                timeline = fork.getKey();
+                break;
+            }
+        }
+        return new Checkpoint(systemId, timeline, timeline + epochOffset, lsn);
+    }
+
+    int timelineOf(Position position) {
+        return position.epoch() - epochOffset;
+    }
+}

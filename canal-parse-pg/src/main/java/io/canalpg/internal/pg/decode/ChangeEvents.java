@@ -1,0 +1,14 @@
+package io.canalpg.internal.pg.decode;
+
+import io.canalpg.internal.protocol.Lsn;
+
+/** What a decoder reports, whichever plugin it knows. */
+public interface ChangeEvents {
+    void begin(Lsn commitLsn, long commitMillis, long xid);
+
+    void row(RowEvent row);
+
+    void truncate(Relation relation, boolean restartIdentity);
+
+    void commit(Lsn endLsn);
+}

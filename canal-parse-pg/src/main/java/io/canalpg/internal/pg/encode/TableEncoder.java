@@ -1,0 +1,116 @@
+package io.canalpg.internal.pg.encode;
+
+import io.canalpg.internal.pg.decode.Relation;
+import io.canalpg.internal.pg.decode.RowEvent;
+import io.canalpg.internal.pg.decode.Tuple;
+import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.protocol.EventType;
+import io.canalpg.protocol.Header;
+import io.canalpg.protocol.Pair;
+import io.canalpg.protocol.RowChange;
+import io.canalpg.protocol.RowData;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes the rows of one relation as {@code RowData}. A column is a value, NULL or unknown, and an unknown one is left
+ * out. Immutable.
+ */
+final class TableEncoder {
+    private static final String UNCHANGED = "unchanged";
+
+    private final Relation relation;
+    private final List<String> primaryKey;
+    private final byte[] headerNames;
+
+    /** The columns that pass the filter, last first, as the writer needs them. */
+    private final ColumnEncoder[] columns;
+
+    /** {@code primaryKey} matters under FULL, where the relation flags every column as identity. */
+    TableEncoder(Relation relation, List<String> primaryKey, TypeCatalog types, CaptureFilter filter) {
+        this.relation = relation;
+        this.primaryKey = primaryKey;
+        this.headerNames = Header.newBuilder()
+                .setSchemaName(relation.table().schema())
+                .setTableName(relation.table().name())
+                .build()
+                .toByteArray();
+        List<Relation.Attribute> attributes = relation.attributes();
+        boolean keyIsWhole =
+                attributes.stream().map(Relation.Attribute::name).toList().containsAll(primaryKey);
+        List<ColumnEncoder> included = new ArrayList<>();
+        for (int i = attributes.size() - 1; i >= 0; i--) {
+            Relation.Attribute column = attributes.get(i);
+            if (filter.includes(relation.table(), column.name())) {
+                boolean key =
+                        relation.fullIdentity() ? keyIsWhole && primaryKey.contains(column.name()) : column.identity();
+                included.add(new ColumnEncoder(i, column.name(), key, types.of(column)));
+            }
+        }
+        this.columns = included.toArray(ColumnEncoder[]::new);
+    }
+
+    Relation relation() {
+        return relation;
+    }
+
+    List<String> primaryKey() {
+        return primaryKey;
+    }
+
+    byte[] headerNames() {
+        return headerNames;
+    }
+
+    void write(ReverseWriter out, RowEvent row) {
+        int end = out.size();
+        Tuple before = row.before();
+        Tuple after = row.after();
+        // PostgreSQL leaves out the old image of an update when the key is the same: then the new one has it.
+        boolean keyUnchanged = before == null && row.operation() == EventType.UPDATE;
+        Tuple old = keyUnchanged ? after : before;
+        if (after != null) {
+            writeUnchangedProp(out, before, after);
+            writeAfter(out, before, after, keyUnchanged);
+        }
+        if (old != null) {
+            for (ColumnEncoder column : columns) {
+                if (old.isKnown(column.index()) && (!keyUnchanged || column.isKey())) {
+                    column.write(out, RowData.BEFORECOLUMNS_FIELD_NUMBER, old, false);
+                }
+            }
+        }
+        out.enclose(RowChange.ROWDATAS_FIELD_NUMBER, end);
+    }
+
+    private void writeAfter(ReverseWriter out, @Nullable Tuple before, Tuple after, boolean keyUnchanged) {
+        for (ColumnEncoder column : columns) {
+            int index = column.index();
+            if (after.isKnown(index)) {
+                boolean same = before == null ? keyUnchanged && column.isKey() : before.agreesWith(after, index);
+                column.write(out, RowData.AFTERCOLUMNS_FIELD_NUMBER, after, !same);
+            } else if (before != null && before.isKnown(index)) {
+                column.write(out, RowData.AFTERCOLUMNS_FIELD_NUMBER, before, false);
+            }
+        }
+    }
+
+    /** Names the TOASTed columns that the update did not touch, and that no old image supplies. */
+    private void writeUnchangedProp(ReverseWriter out, @Nullable Tuple before, Tuple after) {
+        String names = null;
+        for (ColumnEncoder column : columns) {
+            if (!after.isKnown(column.index()) && (before == null || !before.isKnown(column.index()))) {
+                names = names == null ? asCsv(column.name()) : asCsv(column.name()) + "," + names;
+            }
+        }
+        if (names != null) {
+            Pair prop = Pair.newBuilder().setKey(UNCHANGED).setValue(names).build();
+            out.bytes(RowData.PROPS_FIELD_NUMBER, prop.toByteArray());
+        }
+    }
+
+    private static String asCsv(String name) {
+        return name.contains(",") || name.contains("\"") ? Sql.identifier(name) : name;
+    }
+}

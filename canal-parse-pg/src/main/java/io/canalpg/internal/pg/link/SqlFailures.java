@@ -1,0 +1,101 @@
+package io.canalpg.internal.pg.link;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Failure.Code;
+import java.io.EOFException;
+import java.io.IOException;
+import java.net.UnknownHostException;
+import java.sql.SQLException;
+import org.postgresql.util.PSQLException;
+import org.postgresql.util.ServerErrorMessage;
+
+/** Puts the driver's and the server's errors into an operator's terms. */
+public final class SqlFailures {
+    private static final String RETRIED = "nothing is lost meanwhile; ";
+
+    private SqlFailures() {}
+
+    public static Failure explain(SQLException e, Endpoint endpoint) {
+        if (e.getCause() instanceof OutOfMemoryError) {
+            return heapTooSmall();
+        }
+        String problem = endpoint + ": " + describe(e) + ".";
+        String role = Sql.identifier(endpoint.user());
+        return switch (requireNonNullElse(e.getSQLState(), "")) {
+            case SqlStates.INVALID_PASSWORD ->
+                new Failure(
+                        Code.SOURCE_REFUSED, problem, "check canal.instance.dbUsername and canal.instance.dbPassword.");
+            case SqlStates.INVALID_AUTHORIZATION, SqlStates.CONNECTION_REJECTED ->
+                new Failure(
+                        Code.SOURCE_REFUSED,
+                        problem,
+                        "check canal.instance.dbUsername, dbPassword and pg.sslmode, and that pg_hba.conf admits "
+                                + role + " from this host.");
+            case SqlStates.INVALID_CATALOG_NAME ->
+                new Failure(Code.SOURCE_REFUSED, problem, "check canal.instance.defaultDatabaseName.");
+            case SqlStates.INSUFFICIENT_PRIVILEGE ->
+                new Failure(
+                        Code.SOURCE_REFUSED,
+                        problem,
+                        "the role needs to connect and to replicate: ALTER ROLE " + role + " REPLICATION; GRANT CONNECT"
+                                + " ON DATABASE " + Sql.identifier(endpoint.database()) + " TO " + role
+                                + "; A managed service grants replication through a role of its own.");
+            case SqlStates.CONFIGURATION_LIMIT_EXCEEDED ->
+                new Failure(
+                        Code.SOURCE_UNFIT, problem, "drop an unused slot, or raise max_replication_slots and restart.");
+            case SqlStates.CHARACTER_NOT_IN_REPERTOIRE, SqlStates.UNTRANSLATABLE_CHARACTER ->
+                new Failure(
+                        Code.UNCONVERTIBLE_TEXT,
+                        problem + " The slot has not moved past that change.",
+                        "a value has bytes that are not text in the database's encoding. Mend the row, then run"
+                                + " bin/canal drop and copy the tables again.");
+            case SqlStates.PROGRAM_LIMIT_EXCEEDED ->
+                new Failure(
+                        Code.ENTRY_TOO_LARGE,
+                        problem + " The slot has not moved past that change.",
+                        "PostgreSQL cannot send a row whose text passes 1 GB. Run bin/canal drop and copy the"
+                                + " tables again.");
+            case SqlStates.OBJECT_IN_USE ->
+                new Failure(
+                        Code.SLOT_BUSY,
+                        problem,
+                        "a connection that broke frees it shortly; if this lasts, another process reads this slot.");
+            case SqlStates.TOO_MANY_CONNECTIONS ->
+                new Failure(Code.SOURCE_DOWN, problem, RETRIED + "check max_connections and max_wal_senders.");
+            case SqlStates.LOCK_NOT_AVAILABLE ->
+                new Failure(Code.SOURCE_DOWN, problem, "look in pg_stat_activity for a long transaction, and end it.");
+            default ->
+                new Failure(
+                        Code.SOURCE_DOWN,
+                        problem,
+                        RETRIED + "check that PostgreSQL runs, and canal.instance.master.address.");
+        };
+    }
+
+    public static Failure heapTooSmall() {
+        return new Failure(
+                Code.ENTRY_TOO_LARGE,
+                "the heap of " + (Runtime.getRuntime().maxMemory() >> 20) + " MiB has no room for the next row."
+                        + " The slot has not moved past it.",
+                "give the daemon five times the largest row, as in JAVA_OPTS=-Xmx2g, and restart.");
+    }
+
+    /** The server's own words where there are any, on one line and without a closing full stop. */
+    public static String describe(SQLException e) {
+        ServerErrorMessage server = e instanceof PSQLException failure ? failure.getServerErrorMessage() : null;
+        Throwable cause = e.getCause();
+        String text;
+        if (server != null) {
+            text = server.getMessage() + (server.getDetail() == null ? "" : " (" + server.getDetail() + ")");
+        } else if (cause instanceof UnknownHostException) {
+            text = "the host name is unknown";
+        } else if (cause instanceof EOFException) {
+            text = "the server closed the connection";
+        } else {
+            text = cause instanceof IOException && cause.getMessage() != null ? cause.getMessage() : e.getMessage();
+        }
+        return String.valueOf(text).replaceAll("\\s+", " ").replaceAll("\\.$", "");
+    }
+}

@@ -1,0 +1,40 @@
+package io.canalpg.internal.pg.link;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.sql.SQLException;
+
+/** The error codes that we act on, under the names that PostgreSQL's manual gives them. */
+public final class SqlStates {
+    public static final String CONNECTION_REJECTED = "08004";
+    public static final String CONNECTION_FAILURE = "08006";
+    public static final String PROTOCOL_VIOLATION = "08P01";
+    public static final String CHARACTER_NOT_IN_REPERTOIRE = "22021";
+    public static final String UNTRANSLATABLE_CHARACTER = "22P05";
+    public static final String INVALID_AUTHORIZATION = "28000";
+    public static final String INVALID_PASSWORD = "28P01";
+    public static final String INVALID_CATALOG_NAME = "3D000";
+    public static final String INSUFFICIENT_PRIVILEGE = "42501";
+    public static final String UNDEFINED_OBJECT = "42704";
+    public static final String DUPLICATE_OBJECT = "42710";
+    public static final String TOO_MANY_CONNECTIONS = "53300";
+    public static final String CONFIGURATION_LIMIT_EXCEEDED = "53400";
+    public static final String PROGRAM_LIMIT_EXCEEDED = "54000";
+    public static final String NOT_IN_PREREQUISITE_STATE = "55000";
+    public static final String OBJECT_IN_USE = "55006";
+    public static final String LOCK_NOT_AVAILABLE = "55P03";
+    public static final String CANNOT_CONNECT_NOW = "57P03";
+    public static final String UNDEFINED_FILE = "58P01";
+
+    private SqlStates() {}
+
+    /** Class 08, connection exception, and the part of class 57 that tells of a shutdown. */
+    public static boolean isConnectionLoss(SQLException e) {
+        String state = requireNonNullElse(e.getSQLState(), "");
+        return state.startsWith("08") || state.startsWith("57P");
+    }
+
+    public static boolean is(SQLException e, String state) {
+        return state.equals(e.getSQLState());
+    }
+}

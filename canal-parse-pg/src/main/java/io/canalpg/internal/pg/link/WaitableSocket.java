@@ -1,0 +1,90 @@
+package io.canalpg.internal.pg.link;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.Socket;
+import java.net.SocketTimeoutException;
+import java.time.Duration;
+
+/**
+ * A socket on which one can wait for data without reading it.
+ *
+ * <p>pgjdbc offers a read that blocks while holding the connection's lock, so that no status can be sent, and one that
+ * polls. A timeout ends the stream. Waiting here, beneath the driver and beneath TLS, lets one thread wake the moment
+ * data arrives and still keep its appointments. Owned by that thread; any other may close it.
+ */
+final class WaitableSocket extends Socket {
+    private final byte[] buffer;
+    private int position;
+    private int limit;
+    private boolean ended;
+
+    private final InputStream input = new InputStream() {
+        @Override
+        public int read() throws IOException {
+            return fill() ? buffer[position++] & 0xFF : -1;
+        }
+
+        @Override
+        public int read(byte[] target, int offset, int length) throws IOException {
+            if (length > 0 && !fill()) {
+                return -1;
+            }
+            int count = Math.min(length, available());
+            System.arraycopy(buffer, position, target, offset, count);
+            position += count;
+            return count;
+        }
+
+        @Override
+        public int available() {
+            return limit - position;
+        }
+
+        @Override
+        public void close() throws IOException {
+            WaitableSocket.this.close();
+        }
+    };
+
+    WaitableSocket(int bufferBytes) {
+        buffer = new byte[bufferBytes];
+    }
+
+    @Override
+    public InputStream getInputStream() {
+        return input;
+    }
+
+    /** Whether a read would now find data, or the end of it. */
+    boolean awaitData(Duration patience) throws IOException {
+        int readTimeout = getSoTimeout();
+        setSoTimeout((int) Math.max(1, patience.toMillis()));
+        try {
+            fill();
+            return true;
+        } catch (SocketTimeoutException e) {
+            return false;
+        } finally {
+            setSoTimeout(readTimeout);
+        }
+    }
+
+    void abort() {
+        try {
+            close();
+        } catch (IOException e) {
+            // The descriptor is released all the same, and nothing that was unsent is still wanted.
+        }
+    }
+
+    private boolean fill() throws IOException {
+        if (position == limit && !ended) {
+            int count = super.getInputStream().read(buffer);
+            ended = count < 0;
+            position = 0;
+            limit = Math.max(count, 0);
+        }
+        return !ended;
+    }
+}

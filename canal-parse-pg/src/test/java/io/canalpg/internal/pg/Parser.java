@@ -1,0 +1,207 @@
+package io.canalpg.internal.pg;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.canalpg.internal.fixtures.Database;
+import io.canalpg.internal.pg.encode.CaptureFilter;
+import io.canalpg.internal.pg.link.Endpoint;
+import io.canalpg.internal.protocol.Address;
+import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.EncodedEntry;
+import io.canalpg.protocol.Column;
+import io.canalpg.protocol.Entry;
+import io.canalpg.protocol.EntryType;
+import io.canalpg.protocol.RowChange;
+import io.canalpg.protocol.RowData;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/** The parser used alone, as a library: a sink, a journal and a listener around a {@link PgSource}. */
+final class Parser implements ChangeSink, SourceListener, AutoCloseable {
+    static final Duration PATIENCE = Duration.ofSeconds(60);
+
+    final MemoryJournal journal = new MemoryJournal();
+    final List<String> states = new CopyOnWriteArrayList<>();
+    final List<String> notices = new CopyOnWriteArrayList<>();
+    volatile Set<String> warnings = Set.of();
+    volatile Checkpoint reached;
+    volatile boolean refused;
+
+    Database database;
+    String slot;
+    boolean slotIsNamed;
+    List<String> publications = List.of();
+    CaptureFilter filter = CaptureFilter.ALL;
+    Duration timeout = Duration.ofSeconds(30);
+    String sslMode = "disable";
+
+    /** Whether each checkpoint is safe at once, as it is with a consumer that keeps up. */
+    volatile boolean confirming;
+
+    private final BlockingQueue<EncodedEntry> entries = new LinkedBlockingQueue<>();
+    private volatile Semaphore room = new Semaphore(Integer.MAX_VALUE);
+    private PgSource source;
+
+    Parser(Database database) {
+        this.database = database;
+        this.slot = "slot_" + database.name();
+    }
+
+    /** Starts, or starts again as after a crash, and waits for the first outcome. */
+    String launch() {
+        close();
+        entries.clear();
+        states.clear();
+        Endpoint endpoint = new Endpoint(
+                new Address("127.0.0.1", database.port()),
+                database.name(),
+                database.user(),
+                database.password(),
+                sslMode,
+                timeout);
+        source = new PgSource(
+                new SourceSettings("master", endpoint, slot, slotIsNamed, publications, filter), this, journal, this);
+        source.start();
+        return awaitState("(?!CONNECTING)");
+    }
+
+    Parser start() {
+        assertThat(launch()).startsWith("STREAMING");
+        return this;
+    }
+
+    /** The first state so far, or to come, that starts with the pattern. */
+    String awaitState(String pattern) {
+        Predicate<String> matches =
+                state -> Pattern.compile(pattern).matcher(state).lookingAt();
+        until(() -> states.stream().anyMatch(matches));
+        return states.stream().filter(matches).findFirst().orElseThrow();
+    }
+
+    static void until(Callable<Boolean> condition) {
+        await().atMost(PATIENCE)
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(5))
+                .until(condition);
+    }
+
+    /** Takes this many more entries, and then pushes back. */
+    void allow(int count) {
+        room = new Semaphore(count);
+    }
+
+    boolean isEmpty() {
+        return entries.isEmpty();
+    }
+
+    Entry next() throws Exception {
+        EncodedEntry entry = entries.poll(PATIENCE.toSeconds(), TimeUnit.SECONDS);
+        assertThat(entry).as("an entry, with the source having been %s", states).isNotNull();
+        return Entry.parseFrom(entry.bytes());
+    }
+
+    /** From BEGIN to END. */
+    List<Entry> transaction() throws Exception {
+        List<Entry> all = new ArrayList<>(List.of(next()));
+        while (all.get(all.size() - 1).getEntryType() != EntryType.TRANSACTIONEND) {
+            all.add(next());
+        }
+        return all;
+    }
+
+    List<RowData> rows() throws Exception {
+        List<RowData> rows = new ArrayList<>();
+        for (Entry entry : transaction()) {
+            if (entry.getEntryType() == EntryType.ROWDATA) {
+                rows.addAll(RowChange.parseFrom(entry.getStoreValue()).getRowDatasList());
+            }
+        }
+        return rows;
+    }
+
+    /** The next transaction, as in {@code UPDATE t [id#=1] [id#=1, v*=b]}, where # is a key and * is updated. */
+    List<String> changes() throws Exception {
+        List<String> lines = new ArrayList<>();
+        for (Entry entry : transaction()) {
+            if (entry.getEntryType() == EntryType.ROWDATA) {
+                RowChange change = RowChange.parseFrom(entry.getStoreValue());
+                String subject = change.getEventType() + " " + entry.getHeader().getTableName();
+                if (change.getIsDdl()) {
+                    lines.add(change.getSql());
+                }
+                change.getRowDatasList().forEach(row -> lines.add(subject + spell(row)));
+            }
+        }
+        return lines;
+    }
+
+    private static String spell(RowData row) {
+        return spell(row.getBeforeColumnsList())
+                + spell(row.getAfterColumnsList())
+                + row.getPropsList().stream()
+                        .map(prop -> " " + prop.getKey() + ":" + prop.getValue())
+                        .collect(Collectors.joining());
+    }
+
+    private static String spell(List<Column> columns) {
+        return columns.isEmpty()
+                ? ""
+                : columns.stream()
+                        .map(column ->
+                                column.getName() + (column.getIsKey() ? "#" : "") + (column.getUpdated() ? "*" : "")
+                                        + "=" + (column.getIsNull() ? "NULL" : abridged(column.getValue())))
+                        .collect(Collectors.joining(", ", " [", "]"));
+    }
+
+    private static String abridged(String value) {
+        return value.length() > 100 ? "<" + value.length() + ">" : value;
+    }
+
+    @Override
+    public boolean offer(EncodedEntry entry, Duration patience) throws InterruptedException {
+        refused = !room.tryAcquire(patience.toNanos(), TimeUnit.NANOSECONDS);
+        return !refused && entries.add(entry);
+    }
+
+    @Override
+    public void reached(Checkpoint checkpoint) {
+        if (confirming) {
+            journal.saveCheckpoint(checkpoint);
+        }
+        reached = checkpoint;
+    }
+
+    @Override
+    public void stateChanged(State state, String reason, Throwable cause) {
+        states.add(state + " " + reason);
+    }
+
+    @Override
+    public void standingWarnings(Set<String> current) {
+        warnings = current;
+    }
+
+    @Override
+    public void notice(String message) {
+        notices.add(message);
+    }
+
+    @Override
+    public void close() {
+        if (source != null) {
+            source.close();
+        }
+    }
+}

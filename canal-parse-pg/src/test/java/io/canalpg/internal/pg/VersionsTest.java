@@ -1,0 +1,65 @@
+package io.canalpg.internal.pg;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.canalpg.internal.fixtures.Database;
+import io.canalpg.internal.fixtures.Postgres;
+import io.canalpg.internal.fixtures.PostgresBinaries;
+import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.protocol.Position;
+import java.nio.file.Path;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class VersionsTest {
+    @ParameterizedTest(name = "PostgreSQL {0}")
+    @ValueSource(ints = {13, 14, 15, 16, 17, 18})
+    void capturesResumesAndRefusesAGap(int version) throws Exception {
+        Path bin = version == 18
+                ? PostgresBinaries.newest()
+                : PostgresBinaries.of(Path.of("target/postgres/" + version + ".jar"));
+        try (Postgres postgres = Postgres.launch(bin);
+                Parser parser = new Parser(postgres.newDatabase())) {
+            Database db = parser.database;
+            assertThat(db.value("SHOW server_version")).startsWith(version + ".");
+            db.execute("""
+                    CREATE TABLE t (id int PRIMARY KEY, v text); CREATE TABLE keyless (x int);
+                    CREATE TABLE p (id int PRIMARY KEY, v text) PARTITION BY RANGE (id);
+                    CREATE TABLE p1 PARTITION OF p DEFAULT; ALTER TABLE p REPLICA IDENTITY FULL""");
+            parser.confirming = true;
+            parser.start();
+            db.execute("CREATE TEMP TABLE nothing_for_us (x int)", """
+                    INSERT INTO t VALUES (1, '你好'); UPDATE t SET v = 'b'; DELETE FROM t;
+                    INSERT INTO keyless VALUES (1); DELETE FROM keyless;
+                    INSERT INTO p VALUES (1, 'a'); DELETE FROM p; TRUNCATE t, keyless""");
+            assertThat(parser.changes())
+                    .containsExactly(
+                            "INSERT t [id#*=1, v*=你好]",
+                            "UPDATE t [id#=1] [id#=1, v*=b]",
+                            "DELETE t [id#=1]",
+                            "INSERT keyless [x*=1]",
+                            "INSERT p [id#*=1, v*=a]",
+                            "DELETE p [id#=1]",
+                            "TRUNCATE TABLE \"public\".\"t\"",
+                            "TRUNCATE TABLE \"public\".\"keyless\"");
+
+            postgres.stop("fast");
+            postgres.startPromoted();
+            db.execute("INSERT INTO t VALUES (2, 'after')");
+            assertThat(parser.transaction())
+                    .extracting(
+                            entry -> Position.parse(entry.getHeader().getGtid()).epoch())
+                    .containsExactly(1, 1, 1);
+
+            parser.close();
+            String publication = Sql.identifier(parser.slot);
+            db.execute(
+                    "DROP PUBLICATION " + publication,
+                    "INSERT INTO t VALUES (3)",
+                    "CREATE PUBLICATION " + publication + " FOR TABLE t");
+            parser.launch();
+            assertThat(parser.awaitState("STOPPED")).contains("PUBLICATION_MISSING");
+            assertThat(parser.isEmpty()).isTrue();
+        }
+    }
+}

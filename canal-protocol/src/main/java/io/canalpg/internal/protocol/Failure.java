@@ -1,0 +1,60 @@
+package io.canalpg.internal.protocol;
+
+import static java.util.Objects.requireNonNull;
+
+/** An error that we foresaw: it says what happened and what to do next, and is shown without a stack trace. */
+public final class Failure extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    /** Operators search for these names, and clients act on them. */
+    public enum Code {
+        // The daemon
+        BAD_SETTING,
+        PORT_UNAVAILABLE,
+        DATA_LOCKED,
+        STATE_DAMAGED,
+        STATE_UNAVAILABLE,
+        INTERNAL,
+        // Reaching PostgreSQL
+        SOURCE_DOWN,
+        SOURCE_REFUSED,
+        SOURCE_UNFIT,
+        SYNCHRONOUS_STANDBY,
+        SLOT_BUSY,
+        // Proving that nothing is missing
+        SLOT_NOT_OURS,
+        SLOT_LOST,
+        SLOT_AHEAD,
+        SOURCE_CHANGED,
+        HISTORY_DIVERGED,
+        PUBLICATION_MISSING,
+        // Decoding
+        UNCONVERTIBLE_TEXT,
+        ENTRY_TOO_LARGE,
+        MALFORMED_MESSAGE,
+        // A client's request
+        BAD_REQUEST,
+        NAME_MISSING,
+        BAD_FILTER,
+        LOGIN_FAILED,
+        UNKNOWN_DESTINATION,
+        NOT_SUBSCRIBED,
+        TAKEN_OVER
+    }
+
+    private final Code code;
+
+    public Failure(Code code, String problem, String hint) {
+        super(code + ": " + problem + "\nHint: " + hint);
+        this.code = code;
+    }
+
+    public Code code() {
+        return code;
+    }
+
+    @Override
+    public String getMessage() {
+        return requireNonNull(super.getMessage());
+    }
+}

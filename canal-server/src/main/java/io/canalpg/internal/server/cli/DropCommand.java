@@ -1,0 +1,95 @@
+package io.canalpg.internal.server.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.canalpg.internal.pg.SourceSettings;
+import io.canalpg.internal.pg.Teardown;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.server.config.DestinationConfig;
+import io.canalpg.internal.server.config.ServerConfig;
+import io.canalpg.internal.store.state.DataFolder;
+import io.canalpg.internal.store.state.Ledger;
+import io.canalpg.internal.store.state.StateStore;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.PrintWriter;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "drop",
+        description = "Removes the slot and the publications that a destination made, and its cursors."
+                + " The daemon must be stopped.")
+final class DropCommand implements Callable<Integer> {
+    @Mixin
+    private ConfOption conf = new ConfOption();
+
+    @Parameters(arity = "0..1", paramLabel = "DESTINATION", description = "Needed if there are several.")
+    private @Nullable String destination;
+
+    @Option(names = "--yes", description = "Do not ask first.")
+    private boolean confirmed;
+
+    @Spec
+    private CommandSpec spec = CommandSpec.create();
+
+    @Override
+    public Integer call() throws IOException {
+        ServerConfig config = conf.load();
+        Logging.toStandardError();
+        DestinationConfig chosen = ConfOption.choose(config, destination);
+        PrintWriter out = spec.commandLine().getOut();
+        try (DataFolder data = DataFolder.lock(config.dataFolder())) {
+            StateStore state = data.stateOf(chosen.name());
+            Optional<Teardown> teardown = plan(chosen.source(), state);
+            List<String> objects = teardown.map(Teardown::objects).orElse(List.of());
+            out.println("Dropping destination " + chosen.name() + " removes:");
+            objects.forEach(object ->
+                    out.println("  " + object + " in " + chosen.source().endpoint()));
+            out.println("  its cursors, so that every change not yet acknowledged is lost");
+            if (!confirmed && !ask(out)) {
+                out.println("Nothing was dropped.");
+                return ExitCode.SOFTWARE;
+            }
+            if (!objects.isEmpty() && !teardown.orElseThrow().run()) {
+                out.println("The server is not the cluster in which they were made, so nothing was removed from it.");
+            }
+            state.erase();
+            out.println("Dropped.");
+            if (teardown.filter(Teardown::removesSlot).isEmpty()) {
+                out.println("This installation made no slot. If \""
+                        + chosen.source().slot() + "\" exists, it goes on keeping WAL until its owner drops it.");
+            }
+        }
+        return ExitCode.OK;
+    }
+
+    private static Optional<Teardown> plan(SourceSettings source, StateStore state) {
+        try {
+            return Optional.ofNullable(new Ledger(state, source.name()).claim())
+                    .map(claim -> new Teardown(source, claim));
+        } catch (Failure e) {
+            if (e.code() != Failure.Code.STATE_DAMAGED) {
+                throw e;
+            }
+            return Optional.of(Teardown.bySettings(source));
+        }
+    }
+
+    private static boolean ask(PrintWriter out) throws IOException {
+        out.print("Type yes to go on: ");
+        out.flush();
+        String answer = new BufferedReader(new InputStreamReader(System.in, UTF_8)).readLine();
+        return answer != null && answer.strip().equalsIgnoreCase("yes");
+    }
+}

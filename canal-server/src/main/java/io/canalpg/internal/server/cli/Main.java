@@ -1,0 +1,59 @@
+package io.canalpg.internal.server.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import io.canalpg.client.CanalException;
+import io.canalpg.internal.protocol.Failure;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.PrintWriter;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+
+/** The entry point of {@code bin/canal}. From an IDE, run it in the project's folder with the argument {@code server}. */
+@Command(
+        name = "canal",
+        description = "Change data capture for PostgreSQL, in Canal's protocol.",
+        mixinStandardHelpOptions = true,
+        scope = CommandLine.ScopeType.INHERIT,
+        versionProvider = Main.Version.class,
+        subcommands = {ServerCommand.class, TailCommand.class, DropCommand.class})
+public final class Main {
+    private Main() {}
+
+    public static void main(String[] arguments) {
+        System.exit(new CommandLine(new Main())
+                .setOut(utf8(FileDescriptor.out))
+                .setErr(utf8(FileDescriptor.err))
+                .setExpandAtFiles(false)
+                .setExecutionExceptionHandler(Main::explain)
+                .execute(arguments));
+    }
+
+    private static int explain(Exception e, CommandLine command, CommandLine.ParseResult parsed) throws Exception {
+        if (!(e instanceof Failure || e instanceof CanalException)) {
+            throw e;
+        }
+        command.getErr().println(e.getMessage());
+        return e instanceof Failure failure && failure.code() == Failure.Code.BAD_SETTING
+                ? ExitCode.USAGE
+                : ExitCode.SOFTWARE;
+    }
+
+    /** Whatever the locale, which in a container is often ASCII. */
+    private static PrintWriter utf8(FileDescriptor stream) {
+        return new PrintWriter(new FileOutputStream(stream), true, UTF_8);
+    }
+
+    /** Read from the jar's manifest. */
+    static final class Version implements CommandLine.IVersionProvider {
+        @Override
+        public String[] getVersion() {
+            return new String[] {
+                "Canal PG " + requireNonNullElse(Main.class.getPackage().getImplementationVersion(), "unpackaged")
+            };
+        }
+    }
+}

@@ -1,0 +1,94 @@
+package io.canalpg.internal.server.cli;
+
+import io.canalpg.internal.protocol.Address;
+import io.canalpg.internal.server.Advertised;
+import io.canalpg.internal.server.Daemon;
+import io.canalpg.internal.server.config.ServerConfig;
+import io.canalpg.internal.server.destination.Destination;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(name = "server", description = "Runs the daemon in the foreground.")
+final class ServerCommand implements Callable<Integer> {
+    private static final Logger LOG = LoggerFactory.getLogger(ServerCommand.class);
+    private static final Duration START_PATIENCE = Duration.ofSeconds(20);
+    private static final int WARNINGS_SHOWN = 10;
+
+    /** bin/startup.sh waits for a line that starts with this. */
+    private static final String READY = "Canal PG is ready";
+
+    @Mixin
+    private ConfOption conf = new ConfOption();
+
+    @Option(
+            names = "--log-dir",
+            paramLabel = "DIR",
+            description = "Log to canal.log there, with rotation, and print only a report of the start.")
+    private @Nullable Path logFolder;
+
+    @Spec
+    private CommandSpec spec = CommandSpec.create();
+
+    @Override
+    public Integer call() throws InterruptedException {
+        ServerConfig config = conf.load();
+        Address advertised = Advertised.of(config);
+        Logging.forServer(conf.folder(), logFolder);
+        config.warnings().forEach(LOG::warn);
+        Daemon daemon = new Daemon(config);
+        AtomicInteger exitCode = new AtomicInteger(ExitCode.OK);
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(daemon, exitCode.get()), "shutdown"));
+
+        List<Destination> destinations = daemon.awaitFirstOutcomes(START_PATIENCE);
+        if (logFolder != null) {
+            report(config, destinations);
+        }
+        if (destinations.stream()
+                .allMatch(destination -> destination.health().condition().isStopped())) {
+            exitCode.set(ExitCode.SOFTWARE);
+            return exitCode.get();
+        }
+        String ready = READY + " at " + advertised;
+        LOG.info(ready);
+        if (logFolder != null) {
+            spec.commandLine().getOut().println(ready);
+        }
+        Thread.currentThread().join();
+        return ExitCode.OK;
+    }
+
+    private void report(ServerConfig config, List<Destination> destinations) {
+        PrintWriter out = spec.commandLine().getOut();
+        config.warnings().forEach(warning -> out.println("Warning: " + warning));
+        for (Destination destination : destinations) {
+            Set<String> warnings = destination.health().warnings();
+            out.println(
+                    destination.config().name() + " is " + destination.health().condition());
+            warnings.stream().limit(WARNINGS_SHOWN).forEach(warning -> out.println("Warning: " + warning));
+            if (warnings.size() > WARNINGS_SHOWN) {
+                out.println("The log has " + (warnings.size() - WARNINGS_SHOWN) + " more warnings.");
+            }
+        }
+    }
+
+    /** Halts at the end, because the JVM would report a stop by signal as a failure. */
+    private static void stop(Daemon daemon, int exitCode) {
+        daemon.close();
+        LOG.info("Canal PG has stopped");
+        Runtime.getRuntime().halt(exitCode);
+    }
+}

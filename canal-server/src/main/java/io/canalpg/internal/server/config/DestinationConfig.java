@@ -1,0 +1,28 @@
+package io.canalpg.internal.server.config;
+
+import io.canalpg.internal.pg.SourceSettings;
+import io.canalpg.internal.store.Demand;
+import java.util.List;
+
+/** One destination's settings, checked. */
+public record DestinationConfig(
+        String name,
+        SourceSettings source,
+        List<String> reservedSubscribers,
+        int ringEntries,
+        int memoryUnit,
+        boolean batchesCountEntries,
+        long walWarningBytes) {
+
+    public long ringBytes() {
+        return (long) ringEntries * memoryUnit;
+    }
+
+    /** What a client's batch size means here. */
+    public Demand demand(int size, boolean firstData) {
+        int asked = Math.max(size, 0);
+        return batchesCountEntries
+                ? new Demand(asked, Long.MAX_VALUE, firstData)
+                : new Demand(Integer.MAX_VALUE, (long) asked * memoryUnit, firstData);
+    }
+}

@@ -1,0 +1,26 @@
+package io.canalpg.internal.server.config;
+
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One configuration key.
+ *
+ * @param fallback the text that stands in when the key is not set; null if it must be
+ * @param example a right value, shown when a wrong one is refused
+ * @param parser throws {@link IllegalArgumentException} with the reason for a wrong value
+ */
+record Setting<T>(
+        String key, @Nullable String fallback, String example, Function<String, T> parser, String description) {
+
+    private static final String INSTANCE_PREFIX = "canal.instance.";
+
+    /** Whether a destination's own file may set it. */
+    boolean isPerInstance() {
+        return key.startsWith(INSTANCE_PREFIX);
+    }
+
+    boolean isSecret() {
+        return key.endsWith("Password") || key.endsWith("passwd");
+    }
+}

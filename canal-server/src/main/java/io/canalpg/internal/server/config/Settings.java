@@ -1,0 +1,179 @@
+package io.canalpg.internal.server.config;
+
+import io.canalpg.internal.pg.catalog.Slot;
+import io.canalpg.internal.protocol.Address;
+import io.canalpg.internal.server.filter.ColumnLists;
+import io.canalpg.internal.server.filter.TablePatterns;
+import java.net.InetAddress;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Every setting. This table alone gives parsing, validation and the reference page. */
+final class Settings {
+    private static final List<Setting<?>> DECLARED = new ArrayList<>();
+
+    static final Setting<InetAddress> IP = declare(
+            "canal.ip",
+            "127.0.0.1",
+            "10.0.0.5",
+            Values::bindAddress,
+            "The address to listen on; blank for every interface. Any but a loopback address needs a login, or `canal.allowAnonymous`.");
+    static final Setting<String> REGISTER_IP = declare(
+            "canal.register.ip",
+            "",
+            "10.0.0.5",
+            Values.matching("[\\w.-]*", "an IPv4 address or a host name"),
+            "The address to advertise. Blank means `canal.ip`, or one of this machine's addresses when that is blank too.");
+    static final Setting<Integer> PORT =
+            declare("canal.port", "11111", "11111", Values.integer(1, 65535), "The port for clients.");
+    static final Setting<String> USER =
+            declare("canal.user", "", "canal", Values::text, "The name that clients log in with. Blank admits anyone.");
+    static final Setting<String> PASSWORD_HASH = declare(
+            "canal.passwd",
+            "",
+            "14e65567abdb5135d0cfd9a70b3032c179a49ee7",
+            Values.matching("(\\p{XDigit}{40})?", "the 40 hex digits of SHA1(SHA1(password))"),
+            "SHA1(SHA1(password)) in hex, for `canal.user`.");
+    static final Setting<Boolean> ALLOW_ANONYMOUS =
+            declare("canal.allowAnonymous", "false", "true", Values::bool, "Listen on the network without a login.");
+    static final Setting<List<String>> DESTINATIONS = declare(
+            "canal.destinations",
+            "",
+            "example,orders",
+            Values.listOf(Values::name),
+            "The destinations to run. Blank runs all that have a file.");
+    static final Setting<String> DATA_DIR = declare(
+            "canal.file.data.dir",
+            "data",
+            "/var/lib/canal-pg",
+            Values::nonBlank,
+            "Where cursors and checkpoints are kept. A relative path starts beside the `conf` folder.");
+    static final Setting<Duration> FLUSH_PERIOD = declare(
+            "canal.file.flush.period",
+            "1000",
+            "1000",
+            Values.duration("ms", Duration.ofMillis(10)),
+            "How often cursors are saved, in ms. A crash repeats what was acknowledged since.");
+
+    static final Setting<String> NAME = declare(
+            "canal.instance.name",
+            "example",
+            "orders",
+            Values::name,
+            "The name of the destination in `conf/instance.properties`. Any other is named by its folder.");
+    static final Setting<Address> ADDRESS = declare(
+            "canal.instance.master.address",
+            null,
+            "127.0.0.1:5432",
+            text -> Address.parse(text, 5432),
+            "The primary, as `host`, `host:port` or `[ipv6]:port`.");
+    static final Setting<String> DATABASE =
+            declare("canal.instance.defaultDatabaseName", null, "shop", Values::nonBlank, "The database to capture.");
+    static final Setting<String> DB_USER =
+            declare("canal.instance.dbUsername", null, "canal", Values::nonBlank, "A role with LOGIN and REPLICATION.");
+    static final Setting<String> DB_PASSWORD =
+            declare("canal.instance.dbPassword", "", "secret", Values::text, "Its password.");
+    static final Setting<String> SSL_MODE = declare(
+            "canal.instance.pg.sslmode",
+            "prefer",
+            "require",
+            Values.oneOf("disable", "allow", "prefer", "require", "verify-ca", "verify-full"),
+            "`disable`, `allow`, `prefer`, `require`, `verify-ca` or `verify-full`, as in pgjdbc.");
+    static final Setting<Duration> SO_TIMEOUT = declare(
+            "canal.instance.network.soTimeout",
+            "30",
+            "30",
+            Values.duration("s", Duration.ofSeconds(1)),
+            "Seconds of silence after which the link to PostgreSQL counts as dead, on both sides.");
+    static final Setting<String> PLUGIN = declare(
+            "canal.instance.pg.plugin", Slot.PLUGIN, Slot.PLUGIN, Values.oneOf(Slot.PLUGIN), "The output plugin.");
+    static final Setting<String> SLOT = declare(
+            "canal.instance.pg.slot",
+            "",
+            "canal_orders",
+            Values.matching("[a-z0-9_]{0,63}", "up to 63 lower-case letters, digits and underscores"),
+            "The replication slot. Blank means `canal_` and the destination's name.");
+    static final Setting<List<String>> PUBLICATIONS = declare(
+            "canal.instance.pg.publication",
+            "",
+            "orders_pub",
+            Values.listOf(Values::text),
+            "Your own publications, separated by commas and used as they are. Blank has two managed for you.");
+    static final Setting<Long> WAL_WARNING = declare(
+            "canal.instance.pg.walWarningSize",
+            "1GB",
+            "512MB",
+            Values::size,
+            "Warn, naming who is behind, when the slot keeps more WAL than this.");
+    static final Setting<TablePatterns> WHITE = declare(
+            "canal.instance.filter.regex",
+            ".*\\..*",
+            "public\\\\..*,shop\\\\.orders",
+            TablePatterns::parse,
+            "The tables to capture. Blank means all.");
+    static final Setting<TablePatterns> BLACK = declare(
+            "canal.instance.filter.black.regex",
+            "",
+            "audit\\\\..*",
+            TablePatterns::parse,
+            "The tables to leave out, even if `filter.regex` matches them.");
+    static final Setting<ColumnLists> WHITE_COLUMNS = declare(
+            "canal.instance.filter.field",
+            "",
+            "public.users:id/name",
+            ColumnLists::parse,
+            "For each table listed, the only columns to capture.");
+    static final Setting<ColumnLists> BLACK_COLUMNS = declare(
+            "canal.instance.filter.black.field",
+            "",
+            "public.users:password",
+            ColumnLists::parse,
+            "For each table listed here and not in `filter.field`, the columns to leave out.");
+    static final Setting<List<String>> SUBSCRIBERS = declare(
+            "canal.instance.subscribers",
+            "",
+            "1001,search",
+            Values.listOf(Values::name),
+            "Subscribers whose changes are kept before they first connect, and after they unsubscribe.");
+    static final Setting<String> STORE = declare(
+            "canal.instance.store",
+            "memory",
+            "memory",
+            Values.oneOf("memory"),
+            "Where entries wait for their subscribers.");
+    static final Setting<Integer> RING_ENTRIES = declare(
+            "canal.instance.memory.buffer.size",
+            "16384",
+            "16384",
+            Values::powerOfTwo,
+            "The most entries that the ring holds; a power of two.");
+    static final Setting<Integer> MEMORY_UNIT = declare(
+            "canal.instance.memory.buffer.memunit",
+            "1024",
+            "1024",
+            Values.integer(1, 1 << 20),
+            "The ring holds at most `buffer.size` times this many bytes.");
+    static final Setting<String> BATCH_MODE = declare(
+            "canal.instance.memory.batch.mode",
+            "MEMSIZE",
+            "ITEMSIZE",
+            Values.oneOf("MEMSIZE", "ITEMSIZE"),
+            "What a client's batch size counts: `MEMSIZE` for units of `memunit` bytes, `ITEMSIZE` for entries.");
+
+    private Settings() {}
+
+    static List<Setting<?>> all() {
+        return Collections.unmodifiableList(DECLARED);
+    }
+
+    private static <T> Setting<T> declare(
+            String key, @Nullable String fallback, String example, Function<String, T> parser, String description) {
+        Setting<T> setting = new Setting<>(key, fallback, example, parser, description);
+        DECLARED.add(setting);
+        return setting;
+    }
+}

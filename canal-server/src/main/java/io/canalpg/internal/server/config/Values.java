@@ -1,0 +1,123 @@
+package io.canalpg.internal.server.config;
+
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Parsers for the kinds of value that settings take. Each refuses with an {@link IllegalArgumentException}. */
+final class Values {
+    private static final Pattern QUANTITY = Pattern.compile("(\\d{1,12})\\s*([a-zA-Z]*)");
+    private static final Map<String, Long> BYTES =
+            Map.of("", 1L, "b", 1L, "kb", 1L << 10, "mb", 1L << 20, "gb", 1L << 30, "tb", 1L << 40);
+    private static final Map<String, Long> MILLIS = Map.of("ms", 1L, "s", 1000L, "min", 60_000L, "h", 3_600_000L);
+    private static final Duration LONGEST = Duration.ofDays(1);
+
+    private Values() {}
+
+    static String text(String text) {
+        return text;
+    }
+
+    static String nonBlank(String text) {
+        require(!text.isEmpty(), "it is blank");
+        return text;
+    }
+
+    static Function<String, Integer> integer(int least, int most) {
+        return text -> {
+            require(
+                    text.matches("\\d{1,10}") && Long.parseLong(text) >= least && Long.parseLong(text) <= most,
+                    "it is not a whole number from " + least + " to " + most);
+            return Integer.valueOf(text);
+        };
+    }
+
+    static int powerOfTwo(String text) {
+        int value = integer(2, 1 << 24).apply(text);
+        require(Integer.bitCount(value) == 1, "it is not a power of two");
+        return value;
+    }
+
+    static boolean bool(String text) {
+        return oneOf("true", "false").apply(text).equals("true");
+    }
+
+    /** Ignores case, and returns the choice as it is spelled here. */
+    static Function<String, String> oneOf(String... choices) {
+        return text -> Arrays.stream(choices)
+                .filter(text::equalsIgnoreCase)
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException("it is not one of " + String.join(", ", choices)));
+    }
+
+    static long size(String text) {
+        return quantity(text, BYTES, "", "it is not a size in bytes, KB, MB, GB or TB");
+    }
+
+    /** A bare number is in {@code bareUnit}, which is how Canal reads the same key. */
+    static Function<String, Duration> duration(String bareUnit, Duration least) {
+        return text -> {
+            Duration value = Duration.ofMillis(quantity(text, MILLIS, bareUnit, "it is not a time in ms, s, min or h"));
+            require(
+                    value.compareTo(least) >= 0 && value.compareTo(LONGEST) <= 0,
+                    "it is not between " + least.toMillis() + " ms and 24 h");
+            return value;
+        };
+    }
+
+    static Function<String, String> matching(String pattern, String rule) {
+        return text -> {
+            require(text.matches(pattern), "it is not " + rule);
+            return text;
+        };
+    }
+
+    static String name(String text) {
+        require(Names.isLegal(text), "\"" + text + "\" is not " + Names.RULE);
+        return text;
+    }
+
+    static Function<String, List<String>> listOf(Function<String, String> element) {
+        return text -> Arrays.stream(text.split(",", -1))
+                .map(String::strip)
+                .filter(part -> !part.isEmpty())
+                .map(element)
+                .distinct()
+                .toList();
+    }
+
+    /** Blank stands for every interface. */
+    static InetAddress bindAddress(String text) {
+        try {
+            return text.isEmpty() ? new InetSocketAddress(0).getAddress() : InetAddress.getByName(text);
+        } catch (UnknownHostException e) {
+            throw new IllegalArgumentException("it is neither an IP address nor a known host name", e);
+        }
+    }
+
+    private static long quantity(String text, Map<String, Long> units, String bareUnit, String complaint) {
+        Matcher parts = QUANTITY.matcher(text);
+        require(parts.matches(), complaint);
+        Long unit =
+                units.get(parts.group(2).isEmpty() ? bareUnit : parts.group(2).toLowerCase(Locale.ROOT));
+        long count = Long.parseLong(parts.group(1));
+        if (unit == null || count > Long.MAX_VALUE / unit) {
+            throw new IllegalArgumentException(complaint);
+        }
+        return count * unit;
+    }
+
+    private static void require(boolean condition, String complaint) {
+        if (!condition) {
+            throw new IllegalArgumentException(complaint);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+package io.canalpg.internal.server.destination;
+
+import io.canalpg.internal.pg.SourceListener;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.server.config.DestinationConfig;
+import io.canalpg.internal.store.Feed;
+import java.util.concurrent.CompletableFuture;
+
+/** A destination that never ran. It answers every request with the reason. */
+final class BrokenDestination implements Destination {
+    private final DestinationConfig config;
+    private final Failure failure;
+    private final Health health;
+
+    BrokenDestination(DestinationConfig config, Failure failure) {
+        this.config = config;
+        this.failure = failure;
+        this.health = new Health(config.name());
+    }
+
+    @Override
+    public DestinationConfig config() {
+        return config;
+    }
+
+    @Override
+    public Health health() {
+        return health;
+    }
+
+    @Override
+    public void start() {
+        health.moveTo(SourceListener.State.STOPPED, failure.getMessage(), failure);
+    }
+
+    @Override
+    public CompletableFuture<Feed> subscribe(String subscriber, String filter, String holder) {
+        throw failure;
+    }
+
+    @Override
+    public CompletableFuture<Feed> observe(String filter, String holder) {
+        throw failure;
+    }
+
+    @Override
+    public Feed attach(String subscriber, String holder) {
+        throw failure;
+    }
+
+    @Override
+    public CompletableFuture<Void> unsubscribe(String subscriber) {
+        throw failure;
+    }
+
+    @Override
+    public void close() {
+        // Nothing was opened.
+    }
+}

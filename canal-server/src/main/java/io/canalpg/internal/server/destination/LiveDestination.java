@@ -1,0 +1,182 @@
+package io.canalpg.internal.server.destination;
+
+import io.canalpg.internal.pg.PgSource;
+import io.canalpg.internal.pg.SourceListener;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.server.config.DestinationConfig;
+import io.canalpg.internal.server.filter.TablePatterns;
+import io.canalpg.internal.store.Feed;
+import io.canalpg.internal.store.Filter;
+import io.canalpg.internal.store.MemoryStore;
+import io.canalpg.internal.store.state.Ledger;
+import io.canalpg.internal.store.state.StateStore;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Closes the loop from acknowledgement back to PostgreSQL: the state thread saves the store's safe position to the
+ * ledger, and the source confirms only what the ledger has. It owns the state thread, and through its source two more.
+ */
+final class LiveDestination implements Destination, SourceListener {
+    private final DestinationConfig config;
+    private final Duration flushPeriod;
+    private final Health health;
+    private final Ledger ledger;
+    private final MemoryStore store;
+    private final RetentionAlarm alarm;
+    private final PgSource source;
+    private final ScheduledExecutorService stateThread;
+
+    /** Owned by the state thread. */
+    private boolean savesFail;
+
+    LiveDestination(DestinationConfig config, StateStore state, Duration flushPeriod) {
+        String sourceName = config.source().name();
+        this.config = config;
+        this.flushPeriod = flushPeriod;
+        this.health = new Health(config.name());
+        this.ledger = new Ledger(state, sourceName);
+        this.store =
+                new MemoryStore(config.ringEntries(), config.ringBytes(), ledger.progress(), LiveDestination::filter);
+        this.alarm = new RetentionAlarm(config, store, health);
+        this.source = new PgSource(
+                config.source(), new StoreSink(store), new LedgerJournal(ledger, store, state, sourceName), this);
+        config.reservedSubscribers().forEach(name -> store.subscribe(name, null));
+        // This also reserves batch ids, before the first is given out.
+        ledger.save(store::progress);
+        this.stateThread =
+                Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "state-" + config.name()));
+    }
+
+    @Override
+    public DestinationConfig config() {
+        return config;
+    }
+
+    @Override
+    public Health health() {
+        return health;
+    }
+
+    @Override
+    @SuppressWarnings("FutureReturnValueIgnored") // flush reports its own failures
+    public void start() {
+        long period = flushPeriod.toMillis();
+        stateThread.scheduleAtFixedRate(this::flush, period, period, TimeUnit.MILLISECONDS);
+        source.start();
+    }
+
+    @Override
+    public CompletableFuture<Feed> subscribe(String subscriber, String filter, String holder) {
+        return CompletableFuture.supplyAsync(
+                () -> {
+                    if (store.subscribe(subscriber, filter.isBlank() ? null : filter(filter))) {
+                        health.inform("Subscriber " + subscriber + " is new, from " + holder + ". Its changes are kept"
+                                + " until it acknowledges them or unsubscribes.");
+                    }
+                    ledger.save(store::progress);
+                    return attach(subscriber, holder);
+                },
+                stateThread);
+    }
+
+    @Override
+    public CompletableFuture<Feed> observe(String filter, String holder) {
+        return CompletableFuture.supplyAsync(() -> store.observe(filter(filter), holder), stateThread);
+    }
+
+    @Override
+    public Feed attach(String subscriber, String holder) {
+        List<String> displaced = new ArrayList<>();
+        Feed feed = store.attach(subscriber, holder, displaced::add);
+        displaced.forEach(earlier -> health.warn("Subscriber " + subscriber + " is now read by " + holder
+                + ", which takes over from " + earlier + ". Two consumers need two subscriber names."));
+        return feed;
+    }
+
+    @Override
+    public CompletableFuture<Void> unsubscribe(String subscriber) {
+        return CompletableFuture.runAsync(
+                () -> {
+                    if (config.reservedSubscribers().contains(subscriber)) {
+                        health.inform("Subscriber " + subscriber + " unsubscribed, but keeps its reserved place.");
+                    } else if (store.unsubscribe(subscriber)) {
+                        health.inform("Subscriber " + subscriber + " unsubscribed, and gave up its place.");
+                    }
+                    ledger.save(store::progress);
+                },
+                stateThread);
+    }
+
+    @Override
+    public void stateChanged(State state, String reason, @Nullable Throwable cause) {
+        if (state == State.STOPPED) {
+            store.end(
+                    cause instanceof Failure failure
+                            ? failure
+                            : new Failure(
+                                    Failure.Code.INTERNAL,
+                                    "destination " + config.name() + " stopped on a bug.",
+                                    "restart the server, and report what its log shows."));
+        }
+        health.moveTo(state, reason, cause);
+    }
+
+    @Override
+    public void standingWarnings(Set<String> warnings) {
+        health.standingWarnings(warnings);
+    }
+
+    @Override
+    public void notice(String message) {
+        health.warn(message);
+    }
+
+    @Override
+    public void walRetained(long bytes) {
+        alarm.observe(bytes);
+    }
+
+    /** Clients must be gone by now, so that the last save has every acknowledgement. */
+    @Override
+    public void close() {
+        CompletableFuture<Void> lastSave = CompletableFuture.runAsync(this::flush, stateThread);
+        stateThread.shutdown();
+        lastSave.join();
+        source.close();
+    }
+
+    private void flush() {
+        try {
+            ledger.save(store::progress);
+            if (savesFail) {
+                health.inform("Cursors are being saved again.");
+            }
+            savesFail = false;
+        } catch (RuntimeException e) {
+            if (!savesFail) {
+                health.warn("Until cursors can be saved, PostgreSQL keeps all WAL. " + e.getMessage());
+            }
+            savesFail = true;
+        }
+    }
+
+    private static Filter filter(String text) {
+        try {
+            TablePatterns patterns = TablePatterns.parse(text);
+            return patterns.isEmpty() ? Filter.ALL : new Filter(text, patterns);
+        } catch (IllegalArgumentException e) {
+            throw new Failure(
+                    Failure.Code.BAD_FILTER,
+                    "the filter is refused, and any earlier one stays: " + e.getMessage() + ".",
+                    "list regular expressions for schema.table, as in public\\..*,shop\\.orders");
+        }
+    }
+}

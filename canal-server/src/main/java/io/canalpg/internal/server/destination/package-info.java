@@ -1,0 +1,5 @@
+/** Internal: a source, a store and a ledger joined into one named stream. */
+@NullMarked
+package io.canalpg.internal.server.destination;
+
+import org.jspecify.annotations.NullMarked;

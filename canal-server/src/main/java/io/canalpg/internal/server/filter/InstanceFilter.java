@@ -1,0 +1,20 @@
+package io.canalpg.internal.server.filter;
+
+import io.canalpg.internal.pg.encode.CaptureFilter;
+import io.canalpg.internal.protocol.TableName;
+
+/** A destination's outer bound. A black pattern beats a white one; a table's white column list beats its black. */
+public record InstanceFilter(
+        TablePatterns white, TablePatterns black, ColumnLists whiteColumns, ColumnLists blackColumns)
+        implements CaptureFilter {
+
+    @Override
+    public boolean includes(TableName table) {
+        return (white.isEmpty() || white.test(table)) && !black.test(table);
+    }
+
+    @Override
+    public boolean includes(TableName table, String column) {
+        return whiteColumns.has(table) ? whiteColumns.has(table, column) : !blackColumns.has(table, column);
+    }
+}

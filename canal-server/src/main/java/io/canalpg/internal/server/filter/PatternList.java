@@ -1,0 +1,87 @@
+package io.canalpg.internal.server.filter;
+
+import io.canalpg.internal.protocol.Frames;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Splits a filter at its commas, and sizes it on the way. RE2 writes a counted repeat out in full, so nested ones such
+ * as {@code ((a{999}){999}){999}} would fill the heap while compiling. Serves one call.
+ */
+final class PatternList {
+    private static final int MAX_EXPANDED_SIZE = 2 * Frames.MAX_FILTER_BYTES;
+    private static final int MAX_PATTERN_SIZE = 4096;
+    private static final int MAX_DEPTH = 50;
+
+    /** One of: an escape, a character class, a counted repeat, or any other character. */
+    private static final Pattern TOKEN = Pattern.compile(
+            "\\\\[pPx]\\{[^}]*+}|\\\\.|\\[\\^?+]?+(?:\\[:\\^?+[a-z]++:]|\\\\.|[^]\\\\])*+]"
+                    + "|\\{(?<least>\\d{1,4})(?:,(?<most>\\d{0,4}))?}|.",
+            Pattern.DOTALL);
+
+    private final List<String> patterns = new ArrayList<>();
+
+    /** The size so far of each enclosing group. */
+    private final Deque<Long> outer = new ArrayDeque<>();
+
+    private long size;
+    private long lastTermSize;
+    private long total;
+
+    private PatternList() {}
+
+    static List<String> split(String text) {
+        PatternList list = new PatternList();
+        int start = 0;
+        for (Matcher token = TOKEN.matcher(text); token.find(); ) {
+            if (token.group().equals(",")) {
+                list.endPattern(text.substring(start, token.start()));
+                start = token.end();
+            } else {
+                list.measure(token);
+            }
+        }
+        list.endPattern(text.substring(start));
+        return list.patterns;
+    }
+
+    private void measure(Matcher token) {
+        if (token.group().equals("\\Q")) {
+            throw new IllegalArgumentException("\\Q is not supported: escape each character instead");
+        } else if (token.group().equals("(")) {
+            outer.push(size);
+            size = 0;
+        } else if (token.group().equals(")") && !outer.isEmpty()) {
+            lastTermSize = size + 1;
+            size = outer.pop() + lastTermSize;
+        } else if (token.group("least") != null) {
+            String most = token.group("most");
+            int times = Math.max(1, Integer.parseInt(most == null || most.isEmpty() ? token.group("least") : most));
+            size += lastTermSize * (times - 1);
+            lastTermSize *= times;
+        } else {
+            // An operator leaves its operand as the last term.
+            lastTermSize = "*+?".contains(token.group()) ? lastTermSize + 1 : 1;
+            size++;
+        }
+        if (size > MAX_PATTERN_SIZE || outer.size() > MAX_DEPTH) {
+            throw new IllegalArgumentException("a pattern is too large or too deeply nested: split it at commas");
+        }
+    }
+
+    private void endPattern(String pattern) {
+        total += size;
+        size = 0;
+        outer.clear();
+        if (total > MAX_EXPANDED_SIZE) {
+            throw new IllegalArgumentException("it is too large once its repeats are written out");
+        }
+        if (!pattern.isBlank()) {
+            patterns.add(pattern.strip());
+        }
+    }
+}

@@ -1,0 +1,60 @@
+package io.canalpg.internal.server.filter;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.re2j.Pattern;
+import com.google.re2j.PatternSyntaxException;
+import io.canalpg.internal.protocol.Frames;
+import io.canalpg.internal.protocol.TableName;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
+
+/**
+ * Comma-separated regular expressions, one of which must match all of {@code schema.table}, ignoring case. They run on
+ * RE2, in time linear in the name, because clients supply them. Safe for any thread.
+ */
+public final class TablePatterns implements Predicate<TableName> {
+    private static final int MAX_REMEMBERED = 50_000;
+
+    private final List<Pattern> patterns;
+    private final Map<TableName, Boolean> remembered = new ConcurrentHashMap<>();
+
+    private TablePatterns(List<Pattern> patterns) {
+        this.patterns = patterns;
+    }
+
+    /** Throws {@link IllegalArgumentException} with the reason for a text that is no filter. */
+    public static TablePatterns parse(String text) {
+        if (text.getBytes(UTF_8).length > Frames.MAX_FILTER_BYTES) {
+            throw new IllegalArgumentException("it is longer than " + Frames.MAX_FILTER_BYTES + " bytes");
+        }
+        try {
+            return new TablePatterns(PatternList.split(text).stream()
+                    .map(part -> Pattern.compile(part, Pattern.CASE_INSENSITIVE))
+                    .toList());
+        } catch (PatternSyntaxException e) {
+            throw new IllegalArgumentException(e.getDescription() + " at " + e.getPattern(), e);
+        }
+    }
+
+    public boolean isEmpty() {
+        return patterns.isEmpty();
+    }
+
+    @Override
+    public boolean test(TableName table) {
+        Boolean known = remembered.get(table);
+        if (known != null) {
+            return known;
+        }
+        if (remembered.size() >= MAX_REMEMBERED) {
+            remembered.clear();
+        }
+        String name = table.toString();
+        boolean matches = patterns.stream().anyMatch(pattern -> pattern.matches(name));
+        remembered.put(table, matches);
+        return matches;
+    }
+}

@@ -1,0 +1,149 @@
+package io.canalpg.internal.server.net;
+
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Frames;
+import io.canalpg.internal.protocol.wire.ClientAck;
+import io.canalpg.internal.protocol.wire.ClientRollback;
+import io.canalpg.internal.protocol.wire.Get;
+import io.canalpg.internal.protocol.wire.Sub;
+import io.canalpg.internal.protocol.wire.Unsub;
+import io.canalpg.internal.server.destination.Destination;
+import io.canalpg.internal.store.Delivery;
+import io.canalpg.internal.store.Feed;
+import io.netty.util.concurrent.EventExecutor;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+
+/** Carries out one connection's requests on the feeds that it holds. Owned by the connection's event loop. */
+final class Requests {
+    private static final int MAX_FEEDS = 256;
+
+    /** The protocol's time units, by their number. */
+    private static final List<TimeUnit> UNITS = List.of(
+            TimeUnit.NANOSECONDS,
+            TimeUnit.MICROSECONDS,
+            TimeUnit.MILLISECONDS,
+            TimeUnit.SECONDS,
+            TimeUnit.MINUTES,
+            TimeUnit.HOURS,
+            TimeUnit.DAYS);
+
+    private final Map<String, Destination> destinations;
+    private final EventExecutor loop;
+    private final String peer;
+    private final Map<Target, Feed> feeds = new HashMap<>();
+    private long staleCount;
+    private boolean closed;
+
+    Requests(Map<String, Destination> destinations, EventExecutor loop, String peer) {
+        this.destinations = destinations;
+        this.loop = loop;
+        this.peer = peer;
+    }
+
+    CompletableFuture<Void> subscribe(Sub request) {
+        Target target = Target.of(request.getDestination(), request.getClientId());
+        Destination destination = target.resolve(destinations);
+        requireRoomFor(target);
+        Feed held = feeds.get(target);
+        CompletableFuture<Feed> opened = request.getObserve()
+                ? destination.observe(request.getFilter(), peer)
+                : destination.subscribe(target.subscriber(), request.getFilter(), peer);
+        return opened.thenAcceptAsync(
+                feed -> {
+                    if (held != null && !held.equals(feed)) {
+                        held.close();
+                    }
+                    if (closed) {
+                        feed.close();
+                    } else {
+                        feeds.put(target, feed);
+                    }
+                },
+                loop);
+    }
+
+    CompletableFuture<Void> unsubscribe(Unsub request) {
+        Target target = Target.of(request.getDestination(), request.getClientId());
+        Destination destination = target.resolve(destinations);
+        Feed held = feeds.get(target);
+        if (held != null) {
+            // A connection that was displaced must not give up the place of the one that reads now.
+            held.requireCurrent();
+            feeds.remove(target);
+            held.close();
+        }
+        return destination.unsubscribe(target.subscriber());
+    }
+
+    /** A subscription outlives its connection, so a get needs none on this one. */
+    CompletableFuture<Delivery> get(Get request) {
+        Target target = Target.of(request.getDestination(), request.getClientId());
+        Destination destination = target.resolve(destinations);
+        requireRoomFor(target);
+        Feed feed = feeds.computeIfAbsent(target, absent -> destination.attach(target.subscriber(), peer));
+        CompletableFuture<Delivery> delivery =
+                feed.poll(destination.config().demand(request.getFetchSize(), request.getFirstData()));
+        long timeout = request.hasTimeout() ? request.getTimeout() : 0;
+        if (delivery.isDone() || timeout == 0) {
+            return delivery;
+        }
+        if (timeout < 0) {
+            feed.expire();
+            return delivery;
+        }
+        Future<?> timer = loop.schedule(feed::expire, timeout, unitOf(request));
+        return delivery.whenCompleteAsync((done, failure) -> timer.cancel(false), loop);
+    }
+
+    /** Never answered: a client would take an error for the reply to its next request. */
+    void acknowledge(ClientAck request) {
+        Feed feed = feeds.get(Target.of(request.getDestination(), request.getClientId()));
+        if (request.getBatchId() != Frames.EMPTY_BATCH_ID
+                && (feed == null || !feed.acknowledge(request.getBatchId()))) {
+            staleCount++;
+        }
+    }
+
+    /** Never answered either. */
+    void rollBack(ClientRollback request) {
+        Feed feed = feeds.get(Target.of(request.getDestination(), request.getClientId()));
+        long batchId = request.getBatchId();
+        if (batchId == 0) {
+            if (feed != null) {
+                feed.rollBackAll();
+            }
+        } else if (batchId != Frames.EMPTY_BATCH_ID && (feed == null || !feed.rollBack(batchId))) {
+            staleCount++;
+        }
+    }
+
+    /** How many acknowledgements and rollbacks named a batch that was not outstanding here. */
+    long staleCount() {
+        return staleCount;
+    }
+
+    void close() {
+        closed = true;
+        feeds.values().forEach(Feed::close);
+        feeds.clear();
+    }
+
+    private void requireRoomFor(Target target) {
+        if (feeds.size() >= MAX_FEEDS && !feeds.containsKey(target)) {
+            throw new Failure(
+                    Failure.Code.BAD_REQUEST,
+                    "this connection reads " + MAX_FEEDS + " subscriptions, which is the limit.",
+                    "open another connection.");
+        }
+    }
+
+    private static TimeUnit unitOf(Get request) {
+        int unit = request.hasUnit() ? request.getUnit() : 0;
+        return unit >= 0 && unit < UNITS.size() ? UNITS.get(unit) : TimeUnit.MILLISECONDS;
+    }
+}

@@ -1,0 +1,220 @@
+package io.canalpg.internal.server.net;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Frames;
+import io.canalpg.internal.protocol.wire.ClientAck;
+import io.canalpg.internal.protocol.wire.ClientAuth;
+import io.canalpg.internal.protocol.wire.ClientRollback;
+import io.canalpg.internal.protocol.wire.Get;
+import io.canalpg.internal.protocol.wire.Packet;
+import io.canalpg.internal.protocol.wire.PacketType;
+import io.canalpg.internal.protocol.wire.Sub;
+import io.canalpg.internal.protocol.wire.Unsub;
+import io.canalpg.internal.store.Delivery;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.handler.codec.DecoderException;
+import io.netty.handler.codec.TooLongFrameException;
+import io.netty.handler.timeout.IdleStateEvent;
+import io.netty.handler.timeout.IdleStateHandler;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One client's conversation. Owned by its event loop.
+ *
+ * <p>Replies carry no request id, so requests are answered one at a time, in order, and the next waits until the last
+ * reply has left. Acknowledgements and rollbacks have no reply and do not queue: they may be what frees the room that a
+ * waiting get needs.
+ */
+@SuppressWarnings("FutureReturnValueIgnored") // every outcome ends in finish or exceptionCaught
+final class Session extends SimpleChannelInboundHandler<ByteBuf> {
+    private static final Logger LOG = LoggerFactory.getLogger(Session.class);
+    private static final Duration LOGIN_PATIENCE = Duration.ofSeconds(30);
+    private static final Duration DEFAULT_IDLE_LIMIT = Duration.ofHours(1);
+    private static final int MAX_WAITING_REQUESTS = 16;
+
+    private final Login login;
+    private final Requests requests;
+    private final String peer;
+    private final Queue<Packet> waiting = new ArrayDeque<>();
+    private @Nullable Future<?> loginDeadline;
+    private Phase phase = Phase.IDLE;
+
+    private enum Phase {
+        IDLE,
+        WORKING,
+        REPLYING
+    }
+
+    Session(Login login, Requests requests, String peer) {
+        this.login = login;
+        this.requests = requests;
+        this.peer = peer;
+    }
+
+    @Override
+    public void channelActive(ChannelHandlerContext context) {
+        loginDeadline = context.executor()
+                .schedule(
+                        () -> hangUp(context, "it did not log in within " + LOGIN_PATIENCE.toSeconds() + " s"),
+                        LOGIN_PATIENCE.toMillis(),
+                        TimeUnit.MILLISECONDS);
+        reply(context, Replies.frame(PacketType.HANDSHAKE, login.challenge()));
+    }
+
+    @Override
+    protected void channelRead0(ChannelHandlerContext context, ByteBuf frame) throws InvalidProtocolBufferException {
+        if (!context.channel().isActive()) {
+            return;
+        }
+        Packet packet = Packet.parseFrom(frame.nioBuffer());
+        if (packet.getType() == PacketType.PACKET_TYPE_UNSET) {
+            hangUp(context, "it sent a packet of no known type");
+        } else if (packet.getType() == PacketType.CLIENTACK) {
+            requests.acknowledge(ClientAck.parseFrom(packet.getBody()));
+        } else if (packet.getType() == PacketType.CLIENTROLLBACK) {
+            requests.rollBack(ClientRollback.parseFrom(packet.getBody()));
+        } else if (waiting.size() == MAX_WAITING_REQUESTS) {
+            hangUp(context, "it sent more than " + MAX_WAITING_REQUESTS + " requests ahead of their replies");
+        } else {
+            waiting.add(packet);
+            takeNext(context);
+        }
+    }
+
+    private void takeNext(ChannelHandlerContext context) {
+        if (phase != Phase.IDLE || waiting.isEmpty()) {
+            return;
+        }
+        phase = Phase.WORKING;
+        CompletableFuture<?> answer;
+        try {
+            answer = answer(context, waiting.remove());
+        } catch (InvalidProtocolBufferException | RuntimeException e) {
+            answer = CompletableFuture.failedFuture(e);
+        }
+        BiConsumer<@Nullable Object, @Nullable Throwable> finish = (result, thrown) -> finish(context, result, thrown);
+        answer.whenCompleteAsync(finish, answer.isDone() ? Runnable::run : context.executor());
+    }
+
+    /** The future holds a delivery, or null for plain success. */
+    private CompletableFuture<?> answer(ChannelHandlerContext context, Packet packet)
+            throws InvalidProtocolBufferException {
+        if (packet.getType() == PacketType.CLIENTAUTHENTICATION) {
+            return logIn(context, ClientAuth.parseFrom(packet.getBody()));
+        }
+        if (!login.isDone()) {
+            throw new Failure(Failure.Code.LOGIN_FAILED, "this connection has not logged in.", "log in first.");
+        }
+        return switch (packet.getType()) {
+            case SUBSCRIPTION -> requests.subscribe(Sub.parseFrom(packet.getBody()));
+            case UNSUBSCRIPTION -> requests.unsubscribe(Unsub.parseFrom(packet.getBody()));
+            case GET -> requests.get(Get.parseFrom(packet.getBody()));
+            default ->
+                throw new Failure(
+                        Failure.Code.BAD_REQUEST,
+                        packet.getType() + " is not a request that this server takes.",
+                        "docs/protocol.md lists those that it does.");
+        };
+    }
+
+    private CompletableFuture<?> logIn(ChannelHandlerContext context, ClientAuth auth) {
+        login.attempt(auth);
+        if (loginDeadline != null) {
+            loginDeadline.cancel(false);
+            loginDeadline = null;
+            long idleMillis = Math.min(orDefault(auth.getNetReadTimeout()), orDefault(auth.getNetWriteTimeout()));
+            context.pipeline().addFirst(new IdleStateHandler(0, 0, idleMillis, TimeUnit.MILLISECONDS));
+        }
+        if (auth.getDestination().isEmpty() || auth.getClientId().isEmpty()) {
+            return CompletableFuture.completedFuture(null);
+        }
+        return requests.subscribe(Sub.newBuilder()
+                .setDestination(auth.getDestination())
+                .setClientId(auth.getClientId())
+                .setFilter(auth.getFilter())
+                .build());
+    }
+
+    private static long orDefault(int idleMillis) {
+        return idleMillis > 0 ? idleMillis : DEFAULT_IDLE_LIMIT.toMillis();
+    }
+
+    private void finish(ChannelHandlerContext context, @Nullable Object result, @Nullable Throwable thrown) {
+        Throwable cause = thrown instanceof CompletionException ? thrown.getCause() : thrown;
+        if (cause == null) {
+            reply(context, result instanceof Delivery delivery ? new BatchFrame(delivery) : Replies.success());
+        } else if (cause instanceof Failure failure) {
+            reply(context, Replies.error(failure));
+        } else {
+            exceptionCaught(context, cause);
+        }
+    }
+
+    private void reply(ChannelHandlerContext context, Object frame) {
+        phase = Phase.REPLYING;
+        context.writeAndFlush(frame).addListener(sent -> {
+            if (sent.isSuccess()) {
+                phase = Phase.IDLE;
+                takeNext(context);
+            } else {
+                exceptionCaught(context, sent.cause());
+            }
+        });
+    }
+
+    @Override
+    public void userEventTriggered(ChannelHandlerContext context, Object event) {
+        // A client that waits for its answer is silent for a good reason.
+        if (event instanceof IdleStateEvent && phase != Phase.WORKING) {
+            hangUp(context, "it was silent for longer than it asked to be allowed");
+        }
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+        if (cause instanceof TooLongFrameException) {
+            hangUp(context, "it announced a request of more than " + Frames.MAX_REQUEST_BYTES + " bytes");
+        } else if (cause instanceof InvalidProtocolBufferException || cause instanceof DecoderException) {
+            hangUp(context, "it sent bytes that are not Canal's protocol");
+        } else {
+            // A client that vanishes is no news.
+            if (!(cause instanceof IOException)) {
+                LOG.error("Closing the connection from {} on a bug", peer, cause);
+            }
+            context.close();
+        }
+    }
+
+    @Override
+    public void channelInactive(ChannelHandlerContext context) {
+        if (loginDeadline != null) {
+            loginDeadline.cancel(false);
+        }
+        waiting.clear();
+        requests.close();
+        if (requests.staleCount() > 0) {
+            LOG.info("{} sent {} stale acknowledgements or rollbacks, which were ignored", peer, requests.staleCount());
+        }
+    }
+
+    private void hangUp(ChannelHandlerContext context, String why) {
+        if (context.channel().isActive()) {
+            LOG.warn("Closing the connection from {}: {}", peer, why);
+            context.close();
+        }
+    }
+}

@@ -1,0 +1,5 @@
+/** Internal: the daemon. */
+@NullMarked
+package io.canalpg.internal.server;
+
+import org.jspecify.annotations.NullMarked;

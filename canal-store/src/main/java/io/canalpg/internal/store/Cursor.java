@@ -1,0 +1,94 @@
+package io.canalpg.internal.store;
+
+import static java.util.Objects.requireNonNull;
+
+import io.canalpg.internal.protocol.EncodedEntry;
+import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.TableName;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A reader's place in the ring. Guarded by the store's lock.
+ *
+ * <p>A transaction with nothing for a reader is not sent to it, yet it may be larger than the ring, so the cursor
+ * cannot wait at BEGIN to find out. It takes BEGIN along instead, and hands it out before the first change that the
+ * reader wants.
+ */
+final class Cursor {
+    private long sequence;
+
+    /** Everything up to here has been passed. After a restart the ring is filled again from further back. */
+    private Position position;
+
+    /** Whether the reader has had the BEGIN of the transaction at {@link #position}, and so is owed its END. */
+    private boolean begun;
+
+    private @Nullable EncodedEntry begin;
+
+    Cursor(long sequence, Position position, boolean begun) {
+        this.sequence = sequence;
+        this.position = position;
+        this.begun = begun;
+    }
+
+    Cursor copy() {
+        Cursor copy = new Cursor(sequence, position, begun);
+        copy.begin = begin;
+        return copy;
+    }
+
+    long sequence() {
+        return sequence;
+    }
+
+    Position position() {
+        return position;
+    }
+
+    boolean begun() {
+        return begun;
+    }
+
+    /** Passes what is not for this reader, and tells whether something that is comes next. */
+    boolean seek(Ring ring, Predicate<TableName> filter) {
+        while (sequence < ring.head()) {
+            EncodedEntry entry = ring.get(sequence);
+            if (entry.position().isAfter(position) && wants(entry, filter)) {
+                return true;
+            }
+            pass(entry);
+        }
+        return false;
+    }
+
+    /** The entry that {@link #seek} found, or first the BEGIN that belongs before it. */
+    EncodedEntry take(Ring ring) {
+        if (!begun) {
+            begun = true;
+            return requireNonNull(begin, "a change outside a transaction");
+        }
+        EncodedEntry entry = ring.get(sequence);
+        pass(entry);
+        return entry;
+    }
+
+    private boolean wants(EncodedEntry entry, Predicate<TableName> filter) {
+        return switch (entry.kind()) {
+            case BEGIN -> false;
+            case CHANGE -> filter.test(entry.table());
+            case END -> begun;
+        };
+    }
+
+    private void pass(EncodedEntry entry) {
+        sequence++;
+        if (entry.kind() == EncodedEntry.Kind.BEGIN) {
+            begin = entry;
+        }
+        if (entry.position().isAfter(position)) {
+            position = entry.position();
+            begun &= entry.kind() == EncodedEntry.Kind.CHANGE;
+        }
+    }
+}

@@ -1,0 +1,312 @@
+package io.canalpg.internal.store;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.EncodedEntry;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Position;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A destination's ring and its readers. The capture thread appends, event loops read and acknowledge, and the state
+ * thread takes {@link #progress}. This object's monitor guards it all, and is never held over I/O.
+ */
+public final class MemoryStore {
+    public static final int MAX_SUBSCRIBERS = 1024;
+
+    /** Batch ids are reserved far ahead of their use, so that none repeats after a crash. */
+    private static final long BATCH_ID_BLOCK = 1L << 30;
+
+    private final Ring ring;
+    private final ReleasePoint releasePoint;
+    private final Map<String, Reader> subscribers = new LinkedHashMap<>();
+    private final List<Reader> observers = new ArrayList<>();
+    private final Map<Reader, Hold> holds = new HashMap<>();
+    private long nextBatchId;
+    private boolean full;
+    private @Nullable Failure ended;
+
+    /** Resumes from saved progress. The ring starts empty, and the source fills it again from the checkpoint. */
+    public MemoryStore(int capacityEntries, long capacityBytes, Progress saved, Function<String, Filter> filters) {
+        this.ring = new Ring(capacityEntries, capacityBytes);
+        this.releasePoint = new ReleasePoint(ring, saved.checkpoint());
+        this.nextBatchId = saved.batchIdFloor();
+        saved.subscribers().forEach((name, place) -> {
+            Cursor cursor = new Cursor(0, place.position(), place.begun());
+            subscribers.put(name, new Reader(ring, cursor, filters.apply(place.filter()), false));
+        });
+    }
+
+    /** Appends an entry, or returns false if there was no room for it within {@code patience}. */
+    public synchronized boolean offer(EncodedEntry entry, Duration patience) throws InterruptedException {
+        if (!tryAppend(entry)) {
+            long deadline = System.nanoTime() + patience.toNanos();
+            do {
+                long left = deadline - System.nanoTime();
+                if (left <= 0) {
+                    return false;
+                }
+                TimeUnit.NANOSECONDS.timedWait(this, left);
+            } while (!tryAppend(entry));
+        }
+        return true;
+    }
+
+    private boolean tryAppend(EncodedEntry entry) {
+        full = !ring.tryAdd(entry, releasePoint.sequence());
+        settle();
+        return !full;
+    }
+
+    /** Notes that everything before {@code checkpoint} has been appended. */
+    public synchronized void reached(Checkpoint checkpoint) {
+        releasePoint.reached(checkpoint);
+    }
+
+    /** No more will come. Readers get what the ring holds, and then this failure. */
+    public synchronized void end(Failure failure) {
+        ended = failure;
+        settle();
+    }
+
+    /** Adds a subscriber unless it exists, and tells whether it did. A null filter leaves the present one. */
+    public synchronized boolean subscribe(String name, @Nullable Filter filter) {
+        Reader subscriber = subscribers.get(name);
+        if (subscriber == null) {
+            if (subscribers.size() >= MAX_SUBSCRIBERS) {
+                throw new Failure(
+                        Failure.Code.BAD_REQUEST,
+                        "the destination has " + MAX_SUBSCRIBERS + " subscribers, which is the limit.",
+                        "unsubscribe those that are no longer used.");
+            }
+            Cursor start = releasePoint.oldestWholeTransaction();
+            subscribers.put(name, new Reader(ring, start, requireNonNullElse(filter, Filter.ALL), false));
+        } else if (filter != null) {
+            subscriber.narrow(filter);
+        }
+        settle();
+        return subscriber == null;
+    }
+
+    /** Gives up a subscriber's place, and tells whether it had one. */
+    public synchronized boolean unsubscribe(String name) {
+        Reader subscriber = subscribers.remove(name);
+        if (subscriber == null) {
+            return false;
+        }
+        revoke(subscriber, notSubscribed(name));
+        settle();
+        return true;
+    }
+
+    /** Starts reading as a subscriber. Another holder's feed ends, and {@code displaced} gets that holder's name. */
+    public synchronized Feed attach(String name, String holder, Consumer<String> displaced) {
+        Reader subscriber = subscribers.get(name);
+        if (subscriber == null) {
+            throw notSubscribed(name);
+        }
+        Hold earlier = holds.get(subscriber);
+        if (earlier != null && earlier.holder.equals(holder)) {
+            return earlier;
+        }
+        if (earlier != null) {
+            revoke(
+                    subscriber,
+                    new Failure(
+                            Failure.Code.TAKEN_OVER,
+                            "subscriber \"" + name + "\" is now read by " + holder + ".",
+                            "give each consumer a subscriber name of its own."));
+            displaced.accept(earlier.holder);
+        }
+        return hold(subscriber, holder);
+    }
+
+    /** Starts reading at the oldest whole transaction in the ring, without holding or releasing anything. */
+    public synchronized Feed observe(Filter filter, String holder) {
+        Reader observer = new Reader(ring, oldestRetainedTransaction(), filter, true);
+        observers.add(observer);
+        return hold(observer, holder);
+    }
+
+    public synchronized Progress progress() {
+        Checkpoint safe = releasePoint.safe();
+        Position floor = safe == null ? Position.START : safe.position();
+        Map<String, Progress.Place> places = new TreeMap<>();
+        subscribers.forEach((name, subscriber) -> {
+            Cursor cursor = subscriber.acknowledged();
+            Position position = cursor.position().max(floor);
+            boolean begun = cursor.begun() && position.equals(cursor.position());
+            places.put(name, new Progress.Place(subscriber.filter().text(), position, begun));
+        });
+        return new Progress(safe, places, (nextBatchId / BATCH_ID_BLOCK + 2) * BATCH_ID_BLOCK);
+    }
+
+    /** The subscribers that the release of the next entry waits for; nothing if no entry is waiting. */
+    public synchronized Optional<List<String>> laggards() {
+        if (releasePoint.sequence() == ring.head()) {
+            return Optional.empty();
+        }
+        return Optional.of(subscribers.entrySet().stream()
+                .filter(named -> named.getValue().acknowledged().sequence() == releasePoint.sequence())
+                .map(Map.Entry::getKey)
+                .toList());
+    }
+
+    public synchronized long heldBytes() {
+        return ring.bytes();
+    }
+
+    /** Brings every reader up to date, and releases what all subscribers have passed. With none, nothing is. */
+    private void settle() {
+        long slowest = Long.MAX_VALUE;
+        for (Reader subscriber : subscribers.values()) {
+            serve(subscriber);
+            slowest = Math.min(slowest, subscriber.acknowledged().sequence());
+        }
+        for (Reader observer : observers) {
+            if (observer.isOvertaken()) {
+                observer.skipTo(oldestRetainedTransaction());
+            }
+            serve(observer);
+        }
+        if (!subscribers.isEmpty() && slowest != releasePoint.sequence()) {
+            releasePoint.moveTo(slowest);
+            if (full) {
+                notifyAll();
+            }
+        }
+    }
+
+    private void serve(Reader reader) {
+        boolean satisfied = reader.advance();
+        if (satisfied || ((full || ended != null) && reader.hasGathered())) {
+            reader.finishPoll(this::takeBatchId);
+        } else if (ended != null) {
+            reader.failPoll(ended);
+        }
+    }
+
+    private long takeBatchId() {
+        return nextBatchId++;
+    }
+
+    private Cursor oldestRetainedTransaction() {
+        if (ring.oldest() == ring.head()) {
+            return new Cursor(ring.head(), ring.newest().end(), false);
+        }
+        EncodedEntry oldest = ring.get(ring.oldest());
+        boolean whole = oldest.kind() == EncodedEntry.Kind.BEGIN;
+        return new Cursor(
+                ring.oldest(), whole ? Position.START : oldest.position().end(), false);
+    }
+
+    private Hold hold(Reader reader, String holder) {
+        Hold hold = new Hold(reader, holder);
+        holds.put(reader, hold);
+        return hold;
+    }
+
+    private void revoke(Reader reader, Failure why) {
+        Hold hold = holds.remove(reader);
+        if (hold != null) {
+            hold.revoked = why;
+            reader.failPoll(why);
+            reader.rewind(0);
+        }
+    }
+
+    private static Failure notSubscribed(String name) {
+        return new Failure(Failure.Code.NOT_SUBSCRIBED, "\"" + name + "\" is not a subscriber.", "subscribe first.");
+    }
+
+    /** A feed, which can touch its reader only until it is revoked. */
+    private final class Hold implements Feed {
+        private final Reader reader;
+        private final String holder;
+        private @Nullable Failure revoked;
+
+        Hold(Reader reader, String holder) {
+            this.reader = reader;
+            this.holder = holder;
+        }
+
+        @Override
+        public CompletableFuture<Delivery> poll(Demand demand) {
+            synchronized (MemoryStore.this) {
+                if (revoked != null) {
+                    return CompletableFuture.failedFuture(revoked);
+                }
+                CompletableFuture<Delivery> result = reader.startPoll(demand);
+                settle();
+                return result;
+            }
+        }
+
+        @Override
+        public void requireCurrent() {
+            synchronized (MemoryStore.this) {
+                if (revoked != null && revoked.code() == Failure.Code.TAKEN_OVER) {
+                    throw revoked;
+                }
+            }
+        }
+
+        @Override
+        public void expire() {
+            change(() -> reader.finishPoll(MemoryStore.this::takeBatchId));
+        }
+
+        @Override
+        public boolean acknowledge(long batchId) {
+            return changeOutstanding(batchId, () -> reader.acknowledge(batchId));
+        }
+
+        @Override
+        public boolean rollBack(long batchId) {
+            return changeOutstanding(batchId, () -> reader.rewind(batchId));
+        }
+
+        @Override
+        public void rollBackAll() {
+            change(() -> reader.rewind(0));
+        }
+
+        @Override
+        public void close() {
+            change(() -> {
+                observers.remove(reader);
+                revoke(reader, new Failure(Failure.Code.NOT_SUBSCRIBED, "the feed is closed.", "subscribe again."));
+            });
+        }
+
+        private boolean changeOutstanding(long batchId, Runnable action) {
+            synchronized (MemoryStore.this) {
+                return reader.isOutstanding(batchId) && change(action);
+            }
+        }
+
+        private boolean change(Runnable action) {
+            synchronized (MemoryStore.this) {
+                if (revoked != null) {
+                    return false;
+                }
+                action.run();
+                settle();
+                return true;
+            }
+        }
+    }
+}

@@ -1,0 +1,104 @@
+package io.canalpg.internal.store.state;
+
+import io.canalpg.internal.protocol.Failure;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** A file for each document, replaced by write, sync, rename and sync. No two threads write the same document. */
+final class FileStateStore implements StateStore {
+    private static final boolean SYNCS_FOLDERS =
+            !System.getProperty("os.name", "").startsWith("Windows");
+
+    private final Path folder;
+
+    FileStateStore(Path folder) {
+        this.folder = folder;
+    }
+
+    @Override
+    public <T> Optional<T> read(String name, Class<T> type) {
+        try {
+            return Optional.of(Envelope.open(Files.readAllBytes(file(name)), type, locate(name)));
+        } catch (NoSuchFileException e) {
+            return Optional.empty();
+        } catch (IOException e) {
+            throw unavailable("read", file(name), e);
+        }
+    }
+
+    @Override
+    public void write(String name, Object document) {
+        Path draft = folder.resolve(name + ".tmp");
+        try {
+            createFolder(folder);
+            Files.write(draft, Envelope.seal(document));
+            sync(draft, StandardOpenOption.WRITE);
+            Files.move(draft, file(name), StandardCopyOption.ATOMIC_MOVE);
+            syncFolder(folder);
+        } catch (IOException e) {
+            throw unavailable("write", file(name), e);
+        }
+    }
+
+    @Override
+    public void erase() {
+        if (!Files.isDirectory(folder)) {
+            return;
+        }
+        try (Stream<Path> files = Files.list(folder)) {
+            for (Path file : files.toList()) {
+                Files.delete(file);
+            }
+            Files.delete(folder);
+        } catch (IOException e) {
+            throw unavailable("remove", folder, e);
+        }
+    }
+
+    @Override
+    public String locate(String name) {
+        return file(name).toString();
+    }
+
+    private Path file(String name) {
+        return folder.resolve(name + ".json");
+    }
+
+    /** A new folder is durable only once its parent is synced. */
+    static void createFolder(Path folder) throws IOException {
+        Path parent = folder.toAbsolutePath().getParent();
+        if (parent != null && !Files.isDirectory(folder)) {
+            createFolder(parent);
+            Files.createDirectories(folder);
+            syncFolder(parent);
+        }
+    }
+
+    private static void syncFolder(Path folder) throws IOException {
+        if (SYNCS_FOLDERS) {
+            sync(folder, StandardOpenOption.READ);
+        }
+    }
+
+    private static void sync(Path path, StandardOpenOption mode) throws IOException {
+        try (FileChannel channel = FileChannel.open(path, mode)) {
+            channel.force(true);
+        }
+    }
+
+    static Failure unavailable(String verb, Path path, IOException cause) {
+        String why = cause instanceof AccessDeniedException ? "permission denied" : cause.getMessage();
+        return new Failure(
+                Failure.Code.STATE_UNAVAILABLE,
+                "cannot " + verb + " " + path + ": " + why + ".",
+                "check the owner and the free space of that folder, or set canal.file.data.dir to another.");
+    }
+}

@@ -1,0 +1,18 @@
+package io.canalpg.internal.store.state;
+
+import java.util.Optional;
+
+/** Durable documents of one destination. Every method may block, and throws {@link Failure} when it cannot finish. */
+public interface StateStore {
+    /** The document as last written; nothing if it never was. A damaged one is an error, never an absent one. */
+    <T> Optional<T> read(String name, Class<T> type);
+
+    /** Replaces a document atomically, and returns once that will survive a power cut. */
+    void write(String name, Object document);
+
+    /** Removes every document. */
+    void erase();
+
+    /** Where a document is, in words for an operator. */
+    String locate(String name);
+}

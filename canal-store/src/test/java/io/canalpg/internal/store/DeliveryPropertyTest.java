@@ -1,0 +1,161 @@
+package io.canalpg.internal.store;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.EncodedEntry;
+import io.canalpg.internal.protocol.Position;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Drives the store at random, with crashes, and holds each subscriber to the exact stream that it is owed. */
+class DeliveryPropertyTest {
+    private static final int TRANSACTIONS = 40;
+    private static final int RING_BYTES = 200;
+
+    private final List<List<EncodedEntry>> log = new ArrayList<>();
+    private final List<Subscriber> consumers = List.of(new Subscriber(""), new Subscriber("ab"), new Subscriber("c"));
+    private final Set<Long> batchIds = new HashSet<>();
+    private Random random;
+    private MemoryStore store;
+    private Progress saved;
+    private int nextTransaction;
+    private int nextEntry;
+
+    static IntStream seeds() {
+        return IntStream.range(0, 200);
+    }
+
+    @ParameterizedTest(name = "seed {0}")
+    @MethodSource("seeds")
+    void nothingIsLostReorderedOrConfirmedEarly(int seed) throws Exception {
+        random = new Random(seed);
+        for (int n = 1; n <= TRANSACTIONS; n++) {
+            String tables = random.ints(random.nextInt(1, 14), 'a', 'e')
+                    .mapToObj(Character::toString)
+                    .collect(Collectors.joining());
+            log.add(Entries.transaction(n, tables, random.nextInt(20) == 0 ? 2 * RING_BYTES : random.nextInt(1, 60)));
+        }
+        restart(Progress.NONE);
+
+        for (int steps = 0; !Entries.after(TRANSACTIONS).equals(store.progress().checkpoint()); steps++) {
+            assertThat(steps).as("steps without an end").isLessThan(200_000);
+            step(consumers.get(random.nextInt(consumers.size())));
+            assertThat(store.heldBytes()).isLessThanOrEqualTo(2 * RING_BYTES);
+            consumers.forEach(
+                    consumer -> consumer.requireDoneUpTo(store.progress().checkpoint()));
+        }
+    }
+
+    private void step(Subscriber consumer) throws InterruptedException {
+        int dice = random.nextInt(1000);
+        if (dice < 400) {
+            produce();
+        } else if (dice < 680) {
+            consumer.get();
+        } else if (dice < 940) {
+            consumer.acknowledgeAny();
+        } else if (dice < 960) {
+            consumer.reconnect();
+        } else if (dice < 995) {
+            saved = store.progress();
+        } else {
+            restart(saved);
+        }
+    }
+
+    private void produce() throws InterruptedException {
+        if (nextTransaction < TRANSACTIONS
+                && store.offer(log.get(nextTransaction).get(nextEntry), Duration.ZERO)) {
+            if (++nextEntry == log.get(nextTransaction).size()) {
+                nextEntry = 0;
+                store.reached(Entries.after(++nextTransaction));
+            }
+        }
+    }
+
+    private void restart(Progress from) {
+        store = new MemoryStore(8, RING_BYTES, from, Entries::filter);
+        nextTransaction =
+                from.checkpoint() == null ? 0 : (int) (from.checkpoint().lsn().value() / 100);
+        nextEntry = 0;
+        consumers.forEach(consumer -> store.subscribe(consumer.name(), Entries.filter(consumer.tables)));
+        saved = store.progress();
+        consumers.forEach(Subscriber::reconnect);
+    }
+
+    private final class Subscriber {
+        private final String tables;
+        private final List<Delivery> outstanding = new ArrayList<>();
+        private final Set<Position> acknowledged = new HashSet<>();
+        private List<Position> owed;
+        private Feed feed;
+
+        /** The index in {@link #owed} of the next entry; -1 until the first after a reconnect shows it. */
+        private int next;
+
+        Subscriber(String tables) {
+            this.tables = tables;
+        }
+
+        String name() {
+            return "for-" + tables;
+        }
+
+        void reconnect() {
+            if (feed != null) {
+                feed.close();
+            }
+            feed = store.attach(name(), "holder", displaced -> {});
+            outstanding.clear();
+            next = -1;
+            Predicate<EncodedEntry> wanted = entry -> entry.kind() == EncodedEntry.Kind.CHANGE
+                    && Entries.filter(tables).tables().test(entry.table());
+            owed = log.stream()
+                    .filter(transaction -> transaction.stream().anyMatch(wanted))
+                    .flatMap(List::stream)
+                    .filter(wanted.or(entry -> entry.kind() != EncodedEntry.Kind.CHANGE))
+                    .map(EncodedEntry::position)
+                    .toList();
+        }
+
+        void get() {
+            Delivery delivery = Entries.take(feed, random.nextInt(1, 6));
+            if (delivery.entries().isEmpty()) {
+                return;
+            }
+            assertThat(batchIds.add(delivery.batchId())).as("a new batch id").isTrue();
+            if (next < 0) {
+                next = owed.indexOf(delivery.entries().get(0).position());
+                assertThat(acknowledged.containsAll(owed.subList(0, next)))
+                        .as("no gap")
+                        .isTrue();
+            }
+            delivery.entries().forEach(entry -> assertThat(entry.position()).isEqualTo(owed.get(next++)));
+            outstanding.add(delivery);
+        }
+
+        void acknowledgeAny() {
+            if (!outstanding.isEmpty()) {
+                Delivery delivery = outstanding.remove(random.nextInt(outstanding.size()));
+                assertThat(feed.acknowledge(delivery.batchId())).isTrue();
+                delivery.entries().forEach(entry -> acknowledged.add(entry.position()));
+            }
+        }
+
+        void requireDoneUpTo(Checkpoint safe) {
+            boolean done = safe == null
+                    || owed.stream().takeWhile(safe.position()::isAfter).allMatch(acknowledged::contains);
+            assertThat(done).as("all before the checkpoint is acknowledged").isTrue();
+        }
+    }
+}

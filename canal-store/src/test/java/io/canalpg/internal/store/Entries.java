@@ -1,0 +1,55 @@
+package io.canalpg.internal.store;
+
+import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.EncodedEntry;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.TableName;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+
+/** Entries for transaction n, which commits at LSN 100 n and ends at 100 n + 10. */
+final class Entries {
+    private Entries() {}
+
+    /** A row for each letter of {@code tables}, in the table of that name. */
+    static List<EncodedEntry> transaction(int n, String tables, int rowBytes) {
+        Position begin = Position.begin(0, new Lsn(100L * n));
+        List<EncodedEntry> entries = new ArrayList<>();
+        entries.add(new EncodedEntry(EncodedEntry.Kind.BEGIN, begin, null, new byte[1]));
+        for (int i = 0; i < tables.length(); i++) {
+            TableName table = new TableName("public", tables.substring(i, i + 1));
+            entries.add(new EncodedEntry(EncodedEntry.Kind.CHANGE, begin.row(i + 1), table, new byte[rowBytes]));
+        }
+        entries.add(new EncodedEntry(EncodedEntry.Kind.END, begin.end(), null, new byte[1]));
+        return entries;
+    }
+
+    static Checkpoint after(int n) {
+        return new Checkpoint(7, 1, 0, new Lsn(100L * n + 10));
+    }
+
+    /** Passes the tables whose letters are in the text, or all for an empty one. */
+    static Filter filter(String letters) {
+        return letters.isEmpty() ? Filter.ALL : new Filter(letters, table -> letters.contains(table.name()));
+    }
+
+    /** As in {@code (1ab)(2c}. */
+    static String spell(Delivery delivery) {
+        return delivery.entries().stream()
+                .map(entry -> switch (entry.kind()) {
+                    case BEGIN -> "(" + entry.position().lsn().value() / 100;
+                    case CHANGE -> entry.table().name();
+                    case END -> ")";
+                })
+                .collect(Collectors.joining());
+    }
+
+    static Delivery take(Feed feed, int entries) {
+        CompletableFuture<Delivery> poll = feed.poll(new Demand(entries, Long.MAX_VALUE, false));
+        feed.expire();
+        return poll.join();
+    }
+}

@@ -1,0 +1,221 @@
+package io.canalpg.internal.store;
+
+import static io.canalpg.internal.store.Entries.after;
+import static io.canalpg.internal.store.Entries.spell;
+import static io.canalpg.internal.store.Entries.take;
+import static io.canalpg.internal.store.Entries.transaction;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.canalpg.internal.protocol.EncodedEntry;
+import io.canalpg.internal.protocol.Failure;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
+class MemoryStoreTest {
+    private MemoryStore store = open(Progress.NONE);
+
+    @Test
+    void withNoSubscriberNothingIsReleased() throws Exception {
+        commit(1, "ab");
+        take(store.observe(Filter.ALL, "tail"), 99);
+
+        assertThat(store.progress().checkpoint()).isNull();
+        assertThat(store.laggards()).hasValue(List.of());
+        assertThat(spell(take(subscribe("late", ""), 99))).isEqualTo("(1ab)");
+    }
+
+    @Test
+    void theCheckpointFollowsTheUnbrokenPrefixOfTheSlowestSubscriber() throws Exception {
+        Feed quick = subscribe("quick", "");
+        Feed slow = subscribe("slow", "");
+        commit(1, "a");
+        commit(2, "b");
+        quick.acknowledge(take(quick, 99).batchId());
+        Delivery first = take(slow, 2);
+        Delivery second = take(slow, 1);
+        Delivery third = take(slow, 3);
+
+        slow.acknowledge(third.batchId());
+        slow.acknowledge(first.batchId());
+        assertThat(store.progress().checkpoint()).isNull();
+        assertThat(store.laggards()).hasValue(List.of("slow"));
+
+        slow.acknowledge(second.batchId());
+        assertThat(store.progress().checkpoint()).isEqualTo(after(2));
+        assertThat(slow.acknowledge(second.batchId())).isFalse();
+    }
+
+    @Test
+    void anIdleCheckpointWaitsForWhatCameBeforeIt() throws Exception {
+        Feed feed = subscribe("s", "");
+        commit(1, "a");
+        store.reached(after(5));
+        assertThat(store.progress().checkpoint()).isNull();
+
+        feed.acknowledge(take(feed, 99).batchId());
+        assertThat(store.progress().checkpoint()).isEqualTo(after(5));
+        store.reached(after(6));
+        assertThat(store.progress().checkpoint()).isEqualTo(after(6));
+    }
+
+    @Test
+    void aRollbackTakesBackThatBatchAndTheLaterOnes() throws Exception {
+        Feed feed = subscribe("s", "");
+        commit(1, "abc");
+        take(feed, 2);
+        Delivery second = take(feed, 1);
+        Delivery third = take(feed, 1);
+
+        feed.rollBack(second.batchId());
+        assertThat(feed.acknowledge(third.batchId())).isFalse();
+        assertThat(spell(take(feed, 99))).isEqualTo("bc)");
+        feed.rollBackAll();
+        assertThat(spell(take(feed, 99))).isEqualTo("(1abc)");
+    }
+
+    @Test
+    void anAbsentSubscriberHoldsOnlyWhatItsFilterPasses() throws Exception {
+        subscribe("s", "z").close();
+        commit(1, "a".repeat(100));
+        assertThat(store.progress().checkpoint()).isEqualTo(after(1));
+
+        commit(2, "a".repeat(100) + "z");
+        assertThat(store.progress().checkpoint()).isEqualTo(after(1));
+        assertThat(spell(take(subscribe("s", ""), 99))).isEqualTo("(2z)");
+    }
+
+    @Test
+    void aNewSubscriberStartsAtTheOldestWholeTransaction() throws Exception {
+        Feed first = subscribe("first", "");
+        commit(1, "a");
+        commit(2, "bc");
+        first.acknowledge(take(first, 5).batchId());
+
+        assertThat(spell(take(subscribe("second", ""), 99))).isEqualTo("(2bc)");
+    }
+
+    @Test
+    void aNewSubscriberSkipsATransactionWhoseStartIsGone() throws Exception {
+        subscribe("first", "z");
+        commit(1, "a".repeat(100) + "z");
+        commit(2, "b");
+
+        assertThat(spell(take(subscribe("second", ""), 99))).isEqualTo("(2b)");
+    }
+
+    @Test
+    void aRestartRepeatsNothingAcknowledgedEvenInsideATransaction() throws Exception {
+        Feed feed = subscribe("s", "ac");
+        commit(1, "abca");
+        Delivery before = take(feed, 2);
+        feed.acknowledge(before.batchId());
+
+        store = open(store.progress());
+        commit(1, "abca");
+        Delivery again = take(subscribe("s", ""), 99);
+        assertThat(spell(again)).isEqualTo("ca)");
+        assertThat(again.batchId()).isGreaterThan(before.batchId());
+    }
+
+    @Test
+    void aBatchEndsWithTheEntryThatTakesItPastItsBytes() throws Exception {
+        Feed feed = subscribe("s", "");
+        commit(1, "abcd");
+
+        assertThat(spell(feed.poll(new Demand(99, 15, false)).getNow(null))).isEqualTo("(1ab");
+        assertThat(spell(feed.poll(new Demand(99, 0, false)).getNow(null))).isEqualTo("c");
+    }
+
+    @Test
+    void aPollWaitsForAFullBatchUnlessItAsksForFirstData() throws Exception {
+        CompletableFuture<Delivery> patient = subscribe("patient", "").poll(new Demand(5, 9999, false));
+        CompletableFuture<Delivery> eager = subscribe("eager", "").poll(new Demand(5, 9999, true));
+        commit(1, "a");
+        assertThat(patient).isNotDone();
+        assertThat(spell(eager.getNow(null))).isEqualTo("(1a)");
+
+        commit(2, "b");
+        assertThat(spell(patient.getNow(null))).isEqualTo("(1a)(2b");
+    }
+
+    @Test
+    void anEntryLargerThanTheRingPassesAloneAndAFullRingEndsTheWait() throws Exception {
+        Feed feed = subscribe("s", "");
+        CompletableFuture<Delivery> poll = feed.poll(new Demand(99, Long.MAX_VALUE, false));
+        List<EncodedEntry> entries = transaction(1, "a", 5000);
+
+        assertThat(store.offer(entries.get(0), Duration.ZERO)).isTrue();
+        assertThat(store.offer(entries.get(1), Duration.ZERO)).isTrue();
+        assertThat(store.offer(entries.get(2), Duration.ZERO)).isFalse();
+        assertThat(store.heldBytes()).isEqualTo(5000);
+        assertThat(spell(poll.getNow(null))).isEqualTo("(1a");
+
+        feed.acknowledge(poll.join().batchId());
+        assertThat(store.offer(entries.get(2), Duration.ZERO)).isTrue();
+    }
+
+    @Test
+    void aNewerConnectionTakesOverAndTheOlderCanTouchNothing() throws Exception {
+        Feed older = subscribe("s", "");
+        commit(1, "a");
+        Delivery lost = take(older, 99);
+        CompletableFuture<Delivery> waiting = older.poll(new Demand(1, 1, false));
+
+        List<String> displaced = new ArrayList<>();
+        Feed newer = store.attach("s", "newer", displaced::add);
+        Delivery again = take(newer, 99);
+
+        assertThat(displaced).containsExactly("holder");
+        assertThatThrownBy(waiting::join).hasMessageContaining("TAKEN_OVER");
+        assertThat(spell(again)).isEqualTo("(1a)");
+        assertThat(older.acknowledge(lost.batchId())).isFalse();
+        assertThat(older.acknowledge(again.batchId())).isFalse();
+        older.close();
+        assertThat(newer.acknowledge(again.batchId())).isTrue();
+    }
+
+    @Test
+    void anObserverReadsReleasedEntriesAndIsToldWhenOvertaken() throws Exception {
+        subscribe("s", "z");
+        commit(1, "a");
+        Feed observer = store.observe(Filter.ALL, "tail");
+        assertThat(spell(take(observer, 2))).isEqualTo("(1a");
+
+        commit(2, "b".repeat(100));
+        commit(3, "c");
+        Delivery late = take(observer, 99);
+        assertThat(late.overtaken()).isTrue();
+        assertThat(spell(late)).isEqualTo("(3c)");
+        assertThat(take(observer, 99).overtaken()).isFalse();
+    }
+
+    @Test
+    void afterTheEndReadersGetWhatIsLeftAndThenTheReason() throws Exception {
+        Feed feed = subscribe("s", "");
+        commit(1, "a");
+        store.end(new Failure(Failure.Code.SLOT_LOST, "gone.", "start over."));
+
+        assertThat(spell(take(feed, 99))).isEqualTo("(1a)");
+        assertThatThrownBy(() -> take(feed, 99)).hasMessageContaining("SLOT_LOST");
+    }
+
+    private static MemoryStore open(Progress saved) {
+        return new MemoryStore(16, 1000, saved, Entries::filter);
+    }
+
+    private Feed subscribe(String name, String tables) {
+        store.subscribe(name, tables.isEmpty() ? null : Entries.filter(tables));
+        return store.attach(name, "holder", displaced -> {});
+    }
+
+    private void commit(int n, String tables) throws InterruptedException {
+        for (EncodedEntry entry : transaction(n, tables, 10)) {
+            assertThat(store.offer(entry, Duration.ZERO)).isTrue();
+        }
+        store.reached(after(n));
+    }
+}

@@ -1,0 +1,40 @@
+package io.canalpg.internal.benchmarks;
+
+import io.canalpg.internal.fixtures.Installation;
+import io.canalpg.internal.fixtures.StockClient;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+
+/** The packaged daemon with its default settings, and the stock client parsing every row and acknowledging. */
+record CanalPg(Path checkout) implements Contender {
+    @Override
+    public String name() {
+        return "Canal PG to canal.client 1.1.8";
+    }
+
+    @Override
+    public Duration drain(Backlog backlog, String slot) throws IOException, InterruptedException {
+        try (Installation daemon = Installation.unpack(checkout);
+                StockClient client = new StockClient(checkout, "1.1.8")) {
+            daemon.capture(
+                    backlog.database(),
+                    "canal.instance.pg.slot = " + slot,
+                    "canal.instance.pg.publication = " + Backlog.PUBLICATION);
+            // The client is first and waits for the port, so that the ring gets no head start.
+            ProcessBuilder startup = daemon.command("startup.sh").redirectOutput(ProcessBuilder.Redirect.DISCARD);
+            client.call("connect " + daemon.port() + " example");
+            Process starting =
+                    startup.redirectError(ProcessBuilder.Redirect.INHERIT).start();
+            while (!client.call("connect " + daemon.port() + " example").isEmpty()) {
+                if (starting.waitFor(10, TimeUnit.MILLISECONDS) && starting.exitValue() != 0) {
+                    throw new IOException("the daemon did not start");
+                }
+            }
+            client.call("subscribe");
+            return Duration.ofNanos(
+                    Long.parseLong(client.call("drain " + backlog.rows()).get(0)));
+        }
+    }
+}

@@ -1,0 +1,5 @@
+/** Internal: what {@code testing/benchmark.sh} runs. */
+@NullMarked
+package io.canalpg.internal.benchmarks;
+
+import org.jspecify.annotations.NullMarked;
