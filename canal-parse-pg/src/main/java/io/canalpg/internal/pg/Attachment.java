@@ -58,11 +58,11 @@ final class Attachment {
             journal.saveFirstCheckpoint(durable);
         }
         SlotClaim claim = requireNonNull(journal.claim(), "the claim is saved before any checkpoint");
-        requireSameObjects(claim);
         Checkpoint from = handover.resumePoint(durable);
         Position highest = handover.head().max(journal.highest()).max(from.position());
         // A new slot starts beyond the end of the log as we saw it a moment ago.
         Continuity.proveHistory(first ? ServerIdentity.read(replication) : server, durable, highest);
+        requireSameObjects(claim);
         Continuity.proveSlot(replication, claim, durable.lsn());
         coverage.reconcile(sql, durable.lsn());
 

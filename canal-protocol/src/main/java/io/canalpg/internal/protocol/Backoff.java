@@ -5,7 +5,7 @@ import java.util.concurrent.ThreadLocalRandom;
 
 /** Doubling pauses between attempts, spread a little so that peers do not retry in step. Owned by one thread. */
 public final class Backoff {
-    private static final long FIRST_MILLIS = 50;
+    private static final long FIRST_MILLIS = 10;
 
     private final long longestMillis;
     private long nextMillis = FIRST_MILLIS;

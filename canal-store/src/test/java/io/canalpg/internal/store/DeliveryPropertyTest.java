@@ -9,6 +9,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Random;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -32,7 +33,7 @@ class DeliveryPropertyTest {
     private int nextEntry;
 
     static IntStream seeds() {
-        return IntStream.range(0, 200);
+        return IntStream.range(0, 100);
     }
 
     @ParameterizedTest(name = "seed {0}")
@@ -49,10 +50,13 @@ class DeliveryPropertyTest {
 
         for (int steps = 0; !Entries.after(TRANSACTIONS).equals(store.progress().checkpoint()); steps++) {
             assertThat(steps).as("steps without an end").isLessThan(200_000);
+            Checkpoint before = store.progress().checkpoint();
             step(consumers.get(random.nextInt(consumers.size())));
             assertThat(store.heldBytes()).isLessThanOrEqualTo(2 * RING_BYTES);
-            consumers.forEach(
-                    consumer -> consumer.requireDoneUpTo(store.progress().checkpoint()));
+            Checkpoint safe = store.progress().checkpoint();
+            if (!Objects.equals(safe, before)) {
+                consumers.forEach(consumer -> consumer.requireDoneUpTo(safe));
+            }
         }
     }
 

@@ -86,6 +86,7 @@ final class TailCommand implements Callable<Integer> {
     }
 
     /** The configuration has only its hash. */
+    @SuppressWarnings("SystemConsoleNull") // it is null without a terminal on Java 17
     private static String password(String user) {
         String given = System.getenv(PASSWORD_VARIABLE);
         Console console = System.console();

@@ -19,9 +19,14 @@ final class PatternList {
 
     /** One of: an escape, a character class, a counted repeat, or any other character. */
     private static final Pattern TOKEN = Pattern.compile(
-            "\\\\[pPx]\\{[^}]*+}|\\\\.|\\[\\^?+]?+(?:\\[:\\^?+[a-z]++:]|\\\\.|[^]\\\\])*+]"
+            "\\\\[pP]\\{\\^?+\\w{1,32}+}|\\\\.|\\[\\^?+]?+(?:\\[:\\^?+[a-z]++:]|\\\\.|[^]\\\\])*+]"
                     + "|\\{(?<least>\\d{1,4})(?:,(?<most>\\d{0,4}))?}|.",
             Pattern.DOTALL);
+
+    /** RE2/J 1.8 never finishes folding the case of U+1C80 to U+1C88: alone, within a range, or behind a hex escape. */
+    private static final Pattern UNFOLDABLE = Pattern.compile("[\\x{1C80}-\\x{1C88}]|\\\\x\\{");
+
+    private static final Pattern RANGE_OVER_UNFOLDABLE = Pattern.compile("[\\x00-\\x{1C7F}]-\\\\?[^\\x00-\\x{1C7F}]");
 
     private final List<String> patterns = new ArrayList<>();
 
@@ -35,6 +40,9 @@ final class PatternList {
     private PatternList() {}
 
     static List<String> split(String text) {
+        if (UNFOLDABLE.matcher(text).find()) {
+            throw new IllegalArgumentException("\\x{...} and the letters U+1C80 to U+1C88 are not supported");
+        }
         PatternList list = new PatternList();
         int start = 0;
         for (Matcher token = TOKEN.matcher(text); token.find(); ) {
@@ -52,6 +60,10 @@ final class PatternList {
     private void measure(Matcher token) {
         if (token.group().equals("\\Q")) {
             throw new IllegalArgumentException("\\Q is not supported: escape each character instead");
+        } else if (token.group().equals("[")) {
+            throw new IllegalArgumentException("missing closing ]");
+        } else if (RANGE_OVER_UNFOLDABLE.matcher(token.group()).find()) {
+            throw new IllegalArgumentException("a range across U+1C80 is not supported: split it there");
         } else if (token.group().equals("(")) {
             outer.push(size);
             size = 0;

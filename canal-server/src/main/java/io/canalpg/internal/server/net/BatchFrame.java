@@ -85,7 +85,6 @@ final class BatchFrame implements ChunkedInput<ByteBuf> {
         return piece;
     }
 
-    @Deprecated
     @Override
     public @Nullable ByteBuf readChunk(ChannelHandlerContext context) {
         return readChunk(context.alloc());

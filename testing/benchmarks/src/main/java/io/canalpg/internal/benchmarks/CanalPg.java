@@ -22,7 +22,7 @@ record CanalPg(Path checkout) implements Contender {
                     backlog.database(),
                     "canal.instance.pg.slot = " + slot,
                     "canal.instance.pg.publication = " + Backlog.PUBLICATION);
-            // The client is first and waits for the port, so that the ring gets no head start.
+            // The client is loaded first and then waits for the port, so that the ring gets no head start.
             ProcessBuilder startup = daemon.command("startup.sh").redirectOutput(ProcessBuilder.Redirect.DISCARD);
             client.call("connect " + daemon.port() + " example");
             Process starting =

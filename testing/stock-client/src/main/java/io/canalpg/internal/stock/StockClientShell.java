@@ -13,8 +13,6 @@ import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStreamReader;
-import java.io.OutputStream;
-import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -41,8 +39,7 @@ public final class StockClientShell {
     private StockClientShell() {}
 
     public static void main(String[] arguments) throws IOException {
-        // The client's own logging must not mix with the answers.
-        System.setOut(new PrintStream(OutputStream.nullOutputStream()));
+
         StockClientShell shell = new StockClientShell();
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         for (String line = in.readLine(); line != null; line = in.readLine()) {

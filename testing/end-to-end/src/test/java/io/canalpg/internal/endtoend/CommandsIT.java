@@ -1,0 +1,130 @@
+package io.canalpg.internal.endtoend;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.canalpg.client.CanalClient;
+import io.canalpg.examples.Demo;
+import io.canalpg.internal.fixtures.Run;
+import io.canalpg.internal.fixtures.StockClient;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class CommandsIT extends Product {
+    @Test
+    void tailShowsChangesAndTakesNone() throws Exception {
+        requireLogin();
+        daemon.start();
+        db.execute("INSERT INTO t VALUES (1, E'你好\\n')");
+        assertThat(daemon.run("canal", "tail").output()).contains("CANAL_PASSWORD");
+        daemon.setEnvironment("CANAL_PASSWORD", "secret");
+        daemon.setEnvironment("LC_ALL", "C");
+
+        assertThat(firstLines(3, "tail").get(1)).matches("\\S+Z INSERT public.t \\{id=1, v=你好\\\\x0a}");
+        assertThat(firstLines(3, "tail", "--json").get(1))
+                .startsWith("{\"gtid\":\"00000000-")
+                .endsWith(
+                        "\"operation\":\"INSERT\",\"schema\":\"public\",\"table\":\"t\",\"after\":{\"id\":\"1\",\"v\":\"你好\\n\"}}");
+        try (CanalClient client = client().login("canal", "secret").connect()) {
+            client.subscribe();
+            assertThat(transaction(client)).hasSize(1);
+        }
+    }
+
+    @Test
+    void dropAsksFirstAndRemovesAllThatWasMade() throws Exception {
+        String ours = "SELECT slot_name FROM pg_replication_slots UNION ALL SELECT pubname FROM pg_publication";
+        daemon.start();
+        daemon.stop();
+        awaitIdleSlots();
+
+        assertThat(Run.of(daemon.command("canal", "drop"), "no\n").exitCode()).isEqualTo(1);
+        assertThat(db.column(ours)).hasSize(3);
+        assertThat(Run.of(daemon.command("canal", "drop"), "yes\n").succeeded().output())
+                .contains("slot \"canal_example\"");
+        assertThat(db.column(ours)).isEmpty();
+        assertThat(daemon.home().resolve("data/example")).doesNotExist();
+        assertThat(daemon.start()).contains("example is streaming");
+    }
+
+    @Test
+    void dropLeavesWhatIsTheUsers() throws Exception {
+        db.execute("CREATE PUBLICATION mine", "SELECT pg_create_logical_replication_slot('mine', 'pgoutput')");
+        set("canal.instance.pg.slot = mine", "canal.instance.pg.publication = mine");
+        daemon.start();
+        daemon.stop();
+
+        assertThat(daemon.run("canal", "drop", "--yes").succeeded().output()).contains("made no slot");
+        assertThat(db.column("SELECT slot_name FROM pg_replication_slots UNION ALL SELECT pubname FROM pg_publication"))
+                .hasSize(2);
+    }
+
+    @Test
+    void scriptsWorkThroughSymlinksAndWithAnotherConf(@TempDir Path elsewhere) throws Exception {
+        Path conf = Files.move(daemon.home().resolve("conf"), elsewhere.resolve("my conf"));
+        for (String script : List.of("startup.sh", "stop.sh")) {
+            Path direct = Files.createSymbolicLink(
+                    elsewhere.resolve("to-" + script),
+                    daemon.home().resolve("bin").resolve(script));
+            Files.createSymbolicLink(elsewhere.resolve(script), direct.getFileName());
+        }
+
+        try {
+            assertThat(Run.of(elsewhere + "/startup.sh", "--conf", conf.toString())
+                            .succeeded()
+                            .output())
+                    .contains("Canal PG is ready");
+            assertThat(elsewhere.resolve("data/example/cursors.json")).exists();
+        } finally {
+            assertThat(Run.of(elsewhere + "/stop.sh", "--conf", conf.toString()).output())
+                    .contains("has stopped");
+        }
+        assertThat(conf.toFile().list()).containsExactlyInAnyOrder("canal.properties", "instance.properties");
+    }
+
+    @Test
+    void theForegroundServerLogsToTheConsoleAndStopsCleanlyOnASignal() throws Exception {
+        Process server = daemon.command("canal", "server").start();
+        try {
+            assertThat(server.inputReader().lines().anyMatch(line -> line.contains("Canal PG is ready")))
+                    .isTrue();
+        } finally {
+            server.toHandle().destroy();
+        }
+        assertThat(server.waitFor()).isZero();
+    }
+
+    @Test
+    void badUsageExitsWithTwo() throws Exception {
+        assertThat(daemon.run("canal").exitCode()).isEqualTo(2);
+        assertThat(daemon.run("canal", "serve").exitCode()).isEqualTo(2);
+        assertThat(daemon.run("canal", "tail", "nowhere").exitCode()).isEqualTo(2);
+        assertThat(daemon.run("startup.sh", "--what").exitCode()).isEqualTo(2);
+    }
+
+    @Test
+    void theDemoShowsChineseTextArriving() throws Exception {
+        String classPath =
+                CHECKOUT + "/examples/target/classes" + File.pathSeparator + CHECKOUT + "/examples/target/lib/*";
+
+        assertThat(Run.of(StockClient.java(), "-cp", classPath, Demo.class.getName(), CHECKOUT.toString())
+                        .succeeded()
+                        .output())
+                .contains("INSERT public.orders {id=3, customer=你好，世界, total=NULL, paid=0}");
+    }
+
+    private List<String> firstLines(int count, String... arguments) throws IOException {
+        Process process =
+                daemon.command("canal", arguments).redirectErrorStream(true).start();
+        try {
+            return process.inputReader(UTF_8).lines().limit(count).toList();
+        } finally {
+            process.destroyForcibly();
+        }
+    }
+}

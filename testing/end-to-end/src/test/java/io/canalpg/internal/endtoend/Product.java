@@ -1,0 +1,104 @@
+package io.canalpg.internal.endtoend;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.canalpg.client.Batch;
+import io.canalpg.client.CanalClient;
+import io.canalpg.client.Change;
+import io.canalpg.client.Operation;
+import io.canalpg.internal.fixtures.Database;
+import io.canalpg.internal.fixtures.Installation;
+import io.canalpg.internal.fixtures.Postgres;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Timeout;
+
+/** Gives each test the unpacked tarball, pointed at a database of its own that has {@code t(id, v)}. */
+@Timeout(value = 5, unit = TimeUnit.MINUTES, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+abstract class Product {
+    static final Path CHECKOUT = Path.of("../..").toAbsolutePath().normalize();
+    static final Duration PATIENCE = Duration.ofSeconds(90);
+
+    private static Postgres shared;
+
+    Postgres postgres;
+    Database db;
+    Installation daemon;
+
+    @BeforeEach
+    void install() throws Exception {
+        if (shared == null) {
+            shared = Postgres.launch("max_wal_size = 4GB");
+        }
+        postgres = shared;
+        db = postgres.newDatabase();
+        db.execute("CREATE TABLE t (id int PRIMARY KEY, v text)");
+        daemon = Installation.unpack(CHECKOUT);
+        daemon.capture(db);
+    }
+
+    @AfterEach
+    void uninstall() throws Exception {
+        daemon.close();
+        awaitIdleSlots();
+        db.execute("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots");
+        postgres.database("postgres").execute("DROP DATABASE " + db.name() + " WITH (FORCE)");
+    }
+
+    void awaitIdleSlots() {
+        until(() -> db.holds("NOT EXISTS (SELECT FROM pg_replication_slots WHERE active)"));
+    }
+
+    void set(String... instanceSettings) throws IOException {
+        daemon.configure("instance.properties", List.of(instanceSettings));
+    }
+
+    void requireLogin() throws IOException {
+        daemon.configure(
+                "canal.properties",
+                List.of("canal.user = canal", "canal.passwd = 14E65567ABDB5135D0CFD9A70B3032C179A49EE7"));
+    }
+
+    CanalClient.Builder client() {
+        return CanalClient.builder(daemon.address(), "example");
+    }
+
+    CanalClient subscribe(String subscriber, String filter) {
+        CanalClient client = client().subscriber(subscriber).connect();
+        client.subscribe(filter);
+        return client;
+    }
+
+    /** Gets and acknowledges up to the next COMMIT, and returns the changes as text. */
+    static List<String> transaction(CanalClient client) {
+        List<Change> changes = new ArrayList<>();
+        while (changes.isEmpty() || changes.get(changes.size() - 1).operation() != Operation.COMMIT) {
+            changes.addAll(next(client, 1000).changesWithBoundaries());
+        }
+        return changes.stream()
+                .filter(change -> !change.table().isEmpty())
+                .map(Change::toString)
+                .toList();
+    }
+
+    static Batch next(CanalClient client, int size) {
+        Batch batch = client.get(size, PATIENCE);
+        assertThat(batch.isEmpty()).as("nothing came").isFalse();
+        return batch;
+    }
+
+    static void until(Callable<Boolean> condition) {
+        await().atMost(PATIENCE)
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(20))
+                .until(condition);
+    }
+}

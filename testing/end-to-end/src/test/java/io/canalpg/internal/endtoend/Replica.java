@@ -1,0 +1,81 @@
+package io.canalpg.internal.endtoend;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.canalpg.internal.fixtures.Database;
+import io.canalpg.internal.fixtures.StockClient;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.List;
+
+/** A second database, kept by a {@link Replayer} process that a test can kill. */
+final class Replica implements AutoCloseable {
+    private static final List<String> TABLES = List.of("account", "journal", "scratch");
+
+    private final Database target;
+    private final String server;
+    private Process replayer;
+
+    Replica(Database target, String server) throws SQLException, IOException {
+        this.target = target;
+        this.server = server;
+        target.execute(Writers.TABLES, "CREATE TABLE replayed AS SELECT '' AS gtid");
+        startReplayer();
+    }
+
+    void killAndRestartReplayer() throws IOException {
+        close();
+        startReplayer();
+    }
+
+    /** Waits until something that the source commits from now on has been replayed. */
+    void awaitCatchUp(Database source) throws SQLException {
+        String marker = source.value("INSERT INTO journal VALUES (gen_random_uuid()) RETURNING id");
+        Product.until(() -> {
+            assertThat(replayer.isAlive())
+                    .as("the replayer found nothing wrong")
+                    .isTrue();
+            return target.holds("EXISTS (SELECT FROM journal WHERE id = '" + marker + "')");
+        });
+    }
+
+    /** Waits until the replayer has applied something more, so that the next fault meets it at work. */
+    void awaitProgress() throws SQLException {
+        String before = target.value("SELECT gtid FROM replayed");
+        Product.until(() -> {
+            assertThat(replayer.isAlive())
+                    .as("the replayer found nothing wrong")
+                    .isTrue();
+            return !target.value("SELECT gtid FROM replayed").equals(before);
+        });
+    }
+
+    void requireEqualTo(Database source) throws SQLException {
+        awaitCatchUp(source);
+        for (String table : TABLES) {
+            String digest = "SELECT count(*) || ' ' || md5(coalesce(string_agg(r::text, '' ORDER BY id), '')) FROM "
+                    + table + " r";
+            assertThat(target.value(digest)).as(table).isEqualTo(source.value(digest));
+        }
+    }
+
+    private void startReplayer() throws IOException {
+        replayer = new ProcessBuilder(
+                        StockClient.java(),
+                        "-XX:TieredStopAtLevel=1",
+                        "-cp",
+                        System.getProperty("java.class.path"),
+                        Replayer.class.getName(),
+                        server,
+                        String.valueOf(target.port()),
+                        target.name())
+                .redirectOutput(ProcessBuilder.Redirect.DISCARD)
+                .redirectError(ProcessBuilder.Redirect.INHERIT)
+                .start();
+    }
+
+    @Override
+    public void close() {
+        replayer.destroyForcibly().onExit().join();
+    }
+}
