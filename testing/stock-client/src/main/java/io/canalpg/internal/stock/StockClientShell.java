@@ -46,7 +46,7 @@ public final class StockClientShell {
             try {
                 shell.run((line + "     ").split(" ", -1));
             } catch (CanalClientException e) {
-                shell.out.println("error " + String.valueOf(e.getMessage()).replace('\n', ' '));
+                shell.out.println(("error " + e.getMessage() + " " + e.getCause()).replace('\n', ' '));
             }
             shell.out.println(".");
             shell.out.flush();
