@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds Canal PG and measures it beside pg_recvlogical. Usage: testing/benchmark.sh [ROWS [ROUNDS]]
+# Builds Canal PG and measures it. Usage: testing/benchmark.sh [speed|cluster [ROWS [ROUNDS]]]
 set -eu
 home=$(CDPATH='' cd "$(dirname "$0")/.." && pwd)
 

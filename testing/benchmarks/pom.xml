@@ -17,6 +17,23 @@
       <groupId>io.canalpg</groupId>
       <artifactId>canal-fixtures</artifactId>
     </dependency>
+    <dependency>
+      <groupId>io.canalpg</groupId>
+      <artifactId>canal-client</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.curator</groupId>
+      <artifactId>curator-framework</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.curator</groupId>
+      <artifactId>curator-test</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-nop</artifactId>
+      <version>${slf4j.version}</version>
+    </dependency>
   </dependencies>
 
   <build>

@@ -53,6 +53,12 @@
       <artifactId>slf4j-nop</artifactId>
       <version>${slf4j.version}</version>
     </dependency>
+    <dependency>
+      <!-- Like protobuf, the version that the stock client ships with. -->
+      <groupId>org.apache.zookeeper</groupId>
+      <artifactId>zookeeper</artifactId>
+      <version>3.5.6</version>
+    </dependency>
   </dependencies>
 
   <build>

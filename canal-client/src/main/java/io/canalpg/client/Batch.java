@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Parser;
 import io.canalpg.internal.client.ServerLink;
+import io.canalpg.internal.protocol.Frames;
 import io.canalpg.internal.protocol.wire.Messages;
 import io.canalpg.protocol.Entry;
 import io.canalpg.protocol.EntryType;
@@ -12,13 +13,19 @@ import io.canalpg.protocol.RowData;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Entries in commit order, acknowledged together. It may start or end in the middle of a transaction. Immutable. */
 public final class Batch {
-    private final Messages messages;
-    private final ServerLink link;
+    static final Batch NONE =
+            new Batch(Messages.newBuilder().setBatchId(Frames.EMPTY_BATCH_ID).build(), null, false);
 
-    Batch(Messages messages, ServerLink link) {
+    private final Messages messages;
+    private final @Nullable ServerLink link;
+    private final boolean startsOver;
+
+    Batch(Messages messages, @Nullable ServerLink link, boolean startsOver) {
+        this.startsOver = startsOver;
         this.messages = messages;
         this.link = link;
     }
@@ -30,6 +37,15 @@ public final class Batch {
 
     public boolean isEmpty() {
         return messages.getMessagesCount() == 0;
+    }
+
+    /**
+     * True for the first batch over each connection. It starts at the subscriber's cursor: earlier batches that were
+     * not acknowledged are void, and their entries come again from here on. After a server's crash, so do those of the
+     * batches acknowledged in its last second.
+     */
+    public boolean startsOver() {
+        return startsOver;
     }
 
     /** Whether an {@linkplain CanalClient#observe observer} was too slow, and missed entries before these. */
@@ -54,6 +70,7 @@ public final class Batch {
                 .toList();
     }
 
+    @Nullable
     ServerLink link() {
         return link;
     }

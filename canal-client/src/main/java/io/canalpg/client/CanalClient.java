@@ -1,18 +1,22 @@
 package io.canalpg.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
+import io.canalpg.internal.client.Refusal;
 import io.canalpg.internal.client.ServerLink;
+import io.canalpg.internal.client.ServerList;
 import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Frames;
+import io.canalpg.internal.protocol.ZooKeeperLayout;
 import io.canalpg.internal.protocol.wire.ClientAck;
 import io.canalpg.internal.protocol.wire.ClientRollback;
 import io.canalpg.internal.protocol.wire.Get;
+import io.canalpg.internal.protocol.wire.Messages;
 import io.canalpg.internal.protocol.wire.PacketType;
 import io.canalpg.internal.protocol.wire.Sub;
 import io.canalpg.internal.protocol.wire.Unsub;
+import java.io.IOException;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +39,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class CanalClient implements AutoCloseable {
     private static final int DEFAULT_PORT = 11111;
-    private static final String DEFAULT_SUBSCRIBER = "1001";
     private static final int UNIT_MILLISECONDS = 2;
     private static final Duration LONGEST_WAIT = Duration.ofDays(1);
     private static final Duration CONSUME_WAIT = Duration.ofSeconds(1);
@@ -51,6 +54,10 @@ public final class CanalClient implements AutoCloseable {
     private @Nullable Sub observation;
 
     private @Nullable ServerLink observingOn;
+    private @Nullable ServerLink lastDeliveredOn;
+
+    /** A standby's subscription, which waits for its turn. */
+    private @Nullable Sub deferred;
 
     /** Set when another connection took the subscriber, and kept so that a reconnect does not take it back. */
     private @Nullable CanalException takenOver;
@@ -60,22 +67,45 @@ public final class CanalClient implements AutoCloseable {
 
     private boolean closeWanted;
 
-    private CanalClient(Builder builder) {
-        this.destination = builder.destination;
-        this.subscriber = builder.subscriber;
-        this.reconnectFor = builder.reconnectFor;
-        this.fullBatches = builder.fullBatches;
-        this.server = new Reconnector(builder.address, builder.user, builder.password, builder.timeout);
+    CanalClient(Reconnector server, String destination, String subscriber, Duration reconnectFor, boolean fullBatches) {
+        this.destination = destination;
+        this.subscriber = subscriber;
+        this.reconnectFor = reconnectFor;
+        this.fullBatches = fullBatches;
+        this.server = server;
     }
 
-    /** {@code server} is {@code host} or {@code host:port}. */
-    public static Builder builder(String server, String destination) {
+    /** {@code servers} is {@code host:port}, or the servers of a cluster separated by commas. */
+    public static ClientBuilder builder(String servers, String destination) {
         try {
-            return new Builder(Address.parse(server, DEFAULT_PORT), destination);
+            ServerList list = new ServerList(Address.parseList(servers, DEFAULT_PORT));
+            return new ClientBuilder(list, null, destination);
         } catch (IllegalArgumentException e) {
             throw new IllegalArgumentException(
-                    "server \"" + server + "\": " + e.getMessage() + ", as 127.0.0.1:11111 is", e);
+                    "servers \"" + servers + "\": " + e.getMessage() + ", as 127.0.0.1:11111 is", e);
         }
+    }
+
+    /**
+     * Finds the server through ZooKeeper, given as in {@code canal.zkServers}. Of several such clients with one
+     * subscriber name, one is {@linkplain #isActive active}. Needs {@code curator-framework} on the class path.
+     */
+    public static ClientBuilder clusterBuilder(String zkServers, String destination) {
+        try {
+            ZooKeeperLayout layout = ZooKeeperLayout.parse(zkServers);
+            return new ClientBuilder(null, layout, destination);
+        } catch (IllegalArgumentException e) {
+            throw new IllegalArgumentException(
+                    "zkServers \"" + zkServers + "\": " + e.getMessage() + ", as zk1:2181,zk2:2181/canal is", e);
+        }
+    }
+
+    /**
+     * False for a client of a cluster while another with its subscriber name is active, and until its own first call.
+     * A standby's gets are empty, and its subscription is made when its turn comes.
+     */
+    public boolean isActive() {
+        return server.hasTurn();
     }
 
     /** Subscribes with the filter that the server has stored for this subscriber, if any. */
@@ -89,10 +119,10 @@ public final class CanalClient implements AutoCloseable {
      */
     public void subscribe(String filter) {
         Sub request = sub(filter).build();
-        server.call(reconnectFor, link -> {
-            link.call(PacketType.SUBSCRIPTION, request);
-            return link;
-        });
+        boolean made = server.callInTurn(
+                        reconnectFor, Duration.ZERO, link -> link.call(PacketType.SUBSCRIPTION, request))
+                .isPresent();
+        deferred = made ? null : request;
         observation = null;
         takenOver = null;
     }
@@ -100,10 +130,8 @@ public final class CanalClient implements AutoCloseable {
     /** Looks on without subscribing: nothing is kept for this client, and nothing released by it. */
     public void observe(String filter) {
         Sub request = sub(filter).setObserve(true).build();
-        observingOn = server.call(reconnectFor, link -> {
-            link.call(PacketType.SUBSCRIPTION, request);
-            return link;
-        });
+        observingOn = server.call(reconnectFor, link -> link.call(PacketType.SUBSCRIPTION, request));
+        deferred = null;
         observation = request;
         takenOver = null;
     }
@@ -115,10 +143,14 @@ public final class CanalClient implements AutoCloseable {
                 .setDestination(destination)
                 .setClientId(subscriber)
                 .build();
-        server.call(reconnectFor, link -> {
-            link.call(PacketType.UNSUBSCRIPTION, request);
-            return link;
-        });
+        if (server.callInTurn(reconnectFor, Duration.ZERO, link -> link.call(PacketType.UNSUBSCRIPTION, request))
+                .isEmpty()) {
+            throw new CanalException(
+                    Failure.Code.TAKEN_OVER.name(),
+                    "TAKEN_OVER: only the active client of " + subscriber + " may unsubscribe.",
+                    null);
+        }
+        deferred = null;
     }
 
     /** What is there now, acknowledged at once: a crash after this returns loses it. */
@@ -166,10 +198,7 @@ public final class CanalClient implements AutoCloseable {
 
     /** Has everything from the oldest unacknowledged batch on come again. */
     public void rollback() {
-        ServerLink link = server.current();
-        if (link != null) {
-            rollback(link, 0);
-        }
+        rollback(server.current(), 0);
     }
 
     /**
@@ -253,14 +282,10 @@ public final class CanalClient implements AutoCloseable {
                 .setFirstData(!fullBatches)
                 .build();
         try {
-            // A subscriber is not made again on a new link: if the server has lost it, that is a gap to be reported.
-            return server.call(patience, link -> {
-                if (observation != null && !link.equals(observingOn)) {
-                    link.call(PacketType.SUBSCRIPTION, observation);
-                    observingOn = link;
-                }
-                return new Batch(link.get(request, wait), link);
-            });
+            Reconnector.Call<Batch> call = link -> fetchOn(link, request, wait);
+            return observation != null
+                    ? server.call(patience, call)
+                    : server.callInTurn(patience, wait, call).orElse(Batch.NONE);
         } catch (CanalException e) {
             if (e.code().equals(Failure.Code.TAKEN_OVER.name())) {
                 takenOver = e;
@@ -269,13 +294,30 @@ public final class CanalClient implements AutoCloseable {
         }
     }
 
+    /** A new link resumes the stored subscription. It never makes a new one, which would hide a gap. */
+    private Batch fetchOn(ServerLink link, Get request, Duration wait) throws IOException, Refusal {
+        if (observation != null && !link.equals(observingOn)) {
+            observingOn = link.call(PacketType.SUBSCRIPTION, observation);
+        }
+        if (deferred != null) {
+            link.call(PacketType.SUBSCRIPTION, deferred);
+            deferred = null;
+        }
+        Messages messages = link.get(request, wait);
+        boolean startsOver = messages.getMessagesCount() > 0 && !link.equals(lastDeliveredOn);
+        if (startsOver) {
+            lastDeliveredOn = link;
+        }
+        return new Batch(messages, link, startsOver);
+    }
+
     private void requireNotTakenOver() {
         if (takenOver != null) {
             throw new CanalException(takenOver.code(), takenOver.getMessage(), null);
         }
     }
 
-    private void rollback(ServerLink link, long batchId) {
+    private void rollback(@Nullable ServerLink link, long batchId) {
         // If this is not sent, the link is gone, and the server has rolled back by itself.
         server.send(
                 link,
@@ -295,62 +337,5 @@ public final class CanalClient implements AutoCloseable {
                 .setDestination(destination)
                 .setClientId(subscriber)
                 .setFilter(filter);
-    }
-
-    /** The settings of a client. */
-    public static final class Builder {
-        private final Address address;
-        private final String destination;
-        private String subscriber = DEFAULT_SUBSCRIBER;
-        private String user = "";
-        private String password = "";
-        private Duration timeout = Duration.ofSeconds(30);
-        private Duration reconnectFor = Duration.ofMinutes(1);
-        private boolean fullBatches;
-
-        private Builder(Address address, String destination) {
-            this.address = address;
-            this.destination = requireNonNull(destination);
-        }
-
-        /** Whose cursor to read by. The default, 1001, is that of Canal's own Java client. */
-        public Builder subscriber(String name) {
-            subscriber = requireNonNull(name);
-            return this;
-        }
-
-        public Builder login(String name, String secret) {
-            user = requireNonNull(name);
-            password = requireNonNull(secret);
-            return this;
-        }
-
-        /** How long the server may stay silent before the connection counts as broken. The default is 30 s. */
-        public Builder networkTimeout(Duration duration) {
-            if (duration.toMillis() < 1) {
-                throw new IllegalArgumentException("the network timeout must be positive: " + duration);
-            }
-            timeout = duration;
-            return this;
-        }
-
-        /** How long a call tries to reconnect before it fails. The default is one minute. */
-        public Builder reconnectFor(Duration duration) {
-            reconnectFor = requireNonNull(duration);
-            return this;
-        }
-
-        /** Makes a timed get wait for a full batch, as Canal's does, instead of returning at the first data. */
-        public Builder waitForFullBatches() {
-            fullBatches = true;
-            return this;
-        }
-
-        /** Connects and logs in. Fails at once if the server is not there. */
-        public CanalClient connect() {
-            CanalClient client = new CanalClient(this);
-            client.server.call(Duration.ZERO, link -> link);
-            return client;
-        }
     }
 }

@@ -3,54 +3,101 @@ package io.canalpg.client;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.protobuf.MessageLite;
+import io.canalpg.internal.client.Directory;
 import io.canalpg.internal.client.Refusal;
 import io.canalpg.internal.client.ServerLink;
 import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.protocol.Backoff;
+import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.wire.PacketType;
 import java.io.IOException;
 import java.net.UnknownHostException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Keeps a logged-in link to the server, and repeats a call that a broken one interrupts. One thread makes calls. */
+/**
+ * Keeps a logged-in link to whichever server runs the destination, and repeats a call that a broken one interrupts.
+ * One thread makes calls.
+ */
 final class Reconnector {
     private static final Logger LOG = LoggerFactory.getLogger(CanalClient.class);
-    private static final Duration LONGEST_PAUSE = Duration.ofSeconds(2);
+    private static final Duration LONGEST_PAUSE = Duration.ofMillis(500);
 
     /** A request and its answer. */
     interface Call<T> {
         T on(ServerLink link) throws IOException, Refusal;
     }
 
-    private final Address address;
+    private interface Attempt<T> {
+        T make() throws IOException, Refusal;
+    }
+
+    private final Directory directory;
     private final String user;
     private final String password;
     private final Duration timeout;
     private final CountDownLatch closed = new CountDownLatch(1);
     private volatile @Nullable ServerLink current;
     private volatile boolean calling;
+    private volatile boolean directoryChanged;
 
-    Reconnector(Address address, String user, String password, Duration timeout) {
-        this.address = address;
+    /** Tried last the next time. */
+    private @Nullable Address lastFailed;
+
+    Reconnector(Directory directory, String user, String password, Duration timeout) {
+        this.directory = directory;
         this.user = user;
         this.password = password;
         this.timeout = timeout;
+        // A frozen server would otherwise be waited for until the timeout.
+        directory.onChange(() -> {
+            directoryChanged = true;
+            ServerLink link = current;
+            if (link != null) {
+                link.abort();
+            }
+        });
     }
 
     /** Makes the call, connecting as often as it takes but for no longer than {@code patience}. */
     <T> T call(Duration patience, Call<T> call) {
+        return persist(patience, () -> onAnyServer(call));
+    }
+
+    /** As {@link #call}, for the subscriber's active client. Nothing if it is still a standby after {@code wait}. */
+    <T> Optional<T> callInTurn(Duration patience, Duration wait, Call<T> call) {
+        return persist(patience, () -> {
+            // A new link takes the subscriber over, so for one it is not enough to remember having the turn.
+            boolean turn = (current == null && directory.confirmTurn()) || directory.awaitTurn(wait);
+            try {
+                return turn ? Optional.of(onAnyServer(call)) : Optional.empty();
+            } catch (Refusal e) {
+                if (e.is(Failure.Code.TAKEN_OVER) && !directory.confirmTurn()) {
+                    drop();
+                    return Optional.empty();
+                }
+                throw e;
+            }
+        });
+    }
+
+    private <T> T persist(Duration patience, Attempt<T> attempt) {
         Backoff backoff = new Backoff(LONGEST_PAUSE);
         Long failingSince = null;
         while (true) {
             try {
-                T result = attempt(call);
+                requireOpen();
+                T result = attempt.make();
                 if (failingSince != null) {
-                    LOG.info("Connected to {} again. Batches that were not acknowledged come again.", address);
+                    LOG.info("Connected again. Batches that were not acknowledged come again.");
                 }
                 return result;
             } catch (Refusal e) {
@@ -59,58 +106,102 @@ final class Reconnector {
                 requireOpen();
                 boolean first = failingSince == null;
                 failingSince = requireNonNullElse(failingSince, System.nanoTime());
-                if (Duration.ofNanos(System.nanoTime() - failingSince).compareTo(patience) >= 0) {
-                    throw unreachable(e);
+                if (e instanceof Directory.Forbidden
+                        || Duration.ofNanos(System.nanoTime() - failingSince).compareTo(patience) >= 0) {
+                    throw unreachable(directory, e);
                 }
                 if (first) {
-                    LOG.warn("Lost {}: {}. Reconnecting.", address, e.getMessage());
+                    LOG.warn("No server at {}: {}. Reconnecting.", directory, e.getMessage());
                 }
                 pause(backoff.nextMillis());
             }
         }
     }
 
-    private <T> T attempt(Call<T> call) throws IOException, Refusal {
-        ServerLink link = current;
-        boolean sound = false;
+    private <T> T onAnyServer(Call<T> call) throws IOException, Refusal {
         calling = true;
         try {
-            if (link == null) {
-                link = new ServerLink(address, timeout);
-                current = link;
-                requireOpen();
-                link.logIn(user, password);
-            }
-            requireOpen();
-            try {
-                T result = call.on(link);
-                sound = true;
-                return result;
-            } catch (Refusal e) {
-                sound = true;
-                throw e;
-            }
+            ServerLink link = current;
+            return link == null ? onNewLink(call) : on(link, call);
         } finally {
             calling = false;
-            if (!sound && link != null) {
-                current = null;
-                link.abort();
+        }
+    }
+
+    private <T> T onNewLink(Call<T> call) throws IOException, Refusal {
+        directoryChanged = false;
+        List<Address> servers = new ArrayList<>(directory.servers());
+        servers.sort(Comparator.comparing(server -> server.equals(lastFailed)));
+        IOException failure = new IOException("none is registered");
+        for (Address server : servers) {
+            ServerLink link = new ServerLink(server, timeout);
+            current = link;
+            try {
+                logIn(link);
+                return on(link, call);
+            } catch (IOException e) {
+                lastFailed = server;
+                failure = e;
             }
+        }
+        throw failure;
+    }
+
+    private void logIn(ServerLink link) throws IOException, Refusal {
+        try {
+            // Looked at only now that the link is current, where a close or a change would break it.
+            if (directoryChanged || isClosed()) {
+                throw new IOException("the destination has moved");
+            }
+            link.logIn(user, password);
+        } catch (IOException | Refusal e) {
+            drop();
+            throw e;
+        }
+    }
+
+    private <T> T on(ServerLink link, Call<T> call) throws IOException, Refusal {
+        try {
+            return call.on(link);
+        } catch (Refusal e) {
+            if (!e.is(Failure.Code.NOT_RUNNING)) {
+                throw e;
+            }
+            drop();
+            throw new IOException(
+                    String.valueOf(e.getMessage()).lines().findFirst().orElse(""), e);
+        } catch (IOException | RuntimeException | Error e) {
+            lastFailed = link.address();
+            drop();
+            throw e;
+        }
+    }
+
+    private void drop() {
+        ServerLink link = current;
+        current = null;
+        if (link != null) {
+            link.abort();
         }
     }
 
     /** Sends a request that has no answer, if {@code link} is still the one in use. Any thread may. */
-    boolean send(ServerLink link, PacketType type, MessageLite body) {
+    boolean send(@Nullable ServerLink link, PacketType type, MessageLite body) {
+        if (link == null || !link.equals(current)) {
+            return false;
+        }
         try {
-            if (link.equals(current)) {
-                link.send(type, body);
-                return true;
-            }
+            link.send(type, body);
+            return true;
         } catch (IOException e) {
             // The next call finds it closed, and reconnects.
             link.abort();
+            return false;
         }
-        return false;
+    }
+
+    boolean hasTurn() {
+        return directory.hasTurn();
     }
 
     @Nullable
@@ -118,22 +209,20 @@ final class Reconnector {
         return current;
     }
 
-    boolean isClosed() {
-        return closed.getCount() == 0;
-    }
-
     /** Any thread may close. A call in progress then fails. */
     void close() {
         closed.countDown();
         ServerLink link = current;
-        if (link == null) {
-            return;
-        }
-        if (calling) {
+        if (link != null && calling) {
             link.abort();
-        } else {
+        } else if (link != null) {
             link.close();
         }
+        directory.close();
+    }
+
+    private boolean isClosed() {
+        return closed.getCount() == 0;
     }
 
     private void requireOpen() {
@@ -149,16 +238,19 @@ final class Reconnector {
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            throw unreachable(e);
+            throw unreachable(directory, e);
         }
     }
 
-    private CanalException unreachable(Exception cause) {
+    static CanalException unreachable(Object where, Exception cause) {
         String why = cause instanceof UnknownHostException ? "the host name is unknown" : cause.getMessage();
+        String hint = cause instanceof Directory.Forbidden
+                ? "give the client the servers' canal.zookeeper.digest."
+                : "check that it runs, and the address.";
         return new CanalException(
                 CanalException.UNREACHABLE,
-                "UNREACHABLE: no Canal server at " + address + ": " + requireNonNullElse(why, "interrupted")
-                        + ".\nHint: check that it runs, and its canal.ip and canal.port.",
+                "UNREACHABLE: no Canal server at " + where + ": " + requireNonNullElse(why, "interrupted") + ".\nHint: "
+                        + hint,
                 cause);
     }
 }

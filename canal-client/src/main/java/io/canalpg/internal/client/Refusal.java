@@ -1,5 +1,7 @@
 package io.canalpg.internal.client;
 
+import io.canalpg.internal.protocol.Failure;
+
 /** The server's answer was an error. The connection is still in step. */
 public final class Refusal extends Exception {
     private static final long serialVersionUID = 1;
@@ -9,6 +11,10 @@ public final class Refusal extends Exception {
     Refusal(String name, String message) {
         super(message);
         this.name = name;
+    }
+
+    public boolean is(Failure.Code code) {
+        return name.equals(code.name());
     }
 
     public String name() {

@@ -61,10 +61,11 @@ public final class ServerLink {
                         .build());
     }
 
-    /** Makes a request whose answer is a plain acknowledgement. */
-    public void call(PacketType type, MessageLite body) throws IOException, Refusal {
+    /** Makes a request whose answer is a plain acknowledgement, and returns this link. */
+    public ServerLink call(PacketType type, MessageLite body) throws IOException, Refusal {
         send(type, body);
         answer(PacketType.ACK, Duration.ZERO);
+        return this;
     }
 
     public Messages get(Get request, Duration wait) throws IOException, Refusal {

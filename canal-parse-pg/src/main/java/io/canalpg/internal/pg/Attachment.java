@@ -50,6 +50,7 @@ final class Attachment {
      * @param sql an ordinary connection, for the catalog and for looking at the slot while the other streams
      */
     Attached attach(Link replication, Link sql, Handover handover) throws SQLException {
+        boolean elected = journal.proveElected();
         ServerIdentity server = ServerIdentity.read(replication);
         Checkpoint durable = journal.checkpoint();
         boolean first = durable == null;
@@ -66,6 +67,9 @@ final class Attachment {
         Continuity.proveSlot(replication, claim, durable.lsn());
         coverage.reconcile(sql, durable.lsn());
 
+        if (elected) {
+            Slot.evictReader(sql, claim.slot(), settings.applicationName());
+        }
         TypeCatalog types = new TypeCatalog(sql.query(
                 BUILT_IN_TYPES, row -> new TypeCatalog.BuiltIn(row.getInt(1), row.getString(2), row.getString(3))));
         ReplicationStream stream = replication.stream(

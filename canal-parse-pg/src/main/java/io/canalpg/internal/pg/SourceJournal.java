@@ -23,6 +23,14 @@ public interface SourceJournal {
     /** The furthest position that a consumer is known to have seen, which may be past the checkpoint. */
     Position highest();
 
+    /**
+     * Whether this source was elected to read the slot, and so may end a predecessor's connection to it. Throws a
+     * {@link Failure} if it was, and has been deposed.
+     */
+    default boolean proveElected() {
+        return false;
+    }
+
     List<KeyHistory.Version> keys();
 
     void saveKeys(List<KeyHistory.Version> keys);

@@ -2,6 +2,8 @@ package io.canalpg.internal.protocol;
 
 import static java.util.Objects.requireNonNullElse;
 
+import java.util.Arrays;
+import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -20,6 +22,13 @@ public record Address(String host, int port) {
             throw new IllegalArgumentException("its port is not between 1 and 65535");
         }
         return new Address(requireNonNullElse(parts.group(1), parts.group(2)), port);
+    }
+
+    /** Reads addresses separated by commas. */
+    public static List<Address> parseList(String text, int defaultPort) {
+        return Arrays.stream(text.split(",", -1))
+                .map(part -> parse(part.strip(), defaultPort))
+                .toList();
     }
 
     @Override

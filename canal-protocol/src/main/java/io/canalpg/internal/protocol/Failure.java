@@ -15,6 +15,11 @@ public final class Failure extends RuntimeException {
         STATE_DAMAGED,
         STATE_UNAVAILABLE,
         INTERNAL,
+        // A cluster
+        ZOOKEEPER_DOWN,
+        ZOOKEEPER_REFUSED,
+        FOREIGN_NODES,
+        NOT_RUNNING,
         // Reaching PostgreSQL
         SOURCE_DOWN,
         SOURCE_REFUSED,

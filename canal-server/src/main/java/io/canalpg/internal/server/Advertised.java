@@ -19,6 +19,12 @@ public final class Advertised {
         String host = config.registerIp().isEmpty()
                 ? (bound.isAnyLocalAddress() ? outwardAddress() : bound).getHostAddress()
                 : config.registerIp();
+        if (config.ensemble().isPresent() && host.contains(":")) {
+            throw new Failure(
+                    Failure.Code.BAD_SETTING,
+                    "Canal's clients cannot read the IPv6 address " + host + " from ZooKeeper.",
+                    "set canal.register.ip to a host name or an IPv4 address.");
+        }
         return new Address(host, config.bind().getPort());
     }
 

@@ -13,6 +13,9 @@ public interface Feed extends AutoCloseable {
     /** Throws if another connection has taken the subscriber over. */
     void requireCurrent();
 
+    /** Runs {@code action}, under the store's lock, when this server stops running the destination. */
+    void onEviction(Runnable action);
+
     /** Ends a waiting poll with whatever it has. */
     void expire();
 

@@ -38,6 +38,7 @@ public final class MemoryStore {
     private long nextBatchId;
     private boolean full;
     private @Nullable Failure ended;
+    private @Nullable Failure closed;
 
     /** Resumes from saved progress. The ring starts empty, and the source fills it again from the checkpoint. */
     public MemoryStore(int capacityEntries, long capacityBytes, Progress saved, Function<String, Filter> filters) {
@@ -80,6 +81,15 @@ public final class MemoryStore {
     public synchronized void end(Failure failure) {
         ended = failure;
         settle();
+    }
+
+    /** Ends every feed and refuses new ones, so that progress stands still for a last save. */
+    public synchronized void evictAll(Failure failure) {
+        closed = failure;
+        for (Hold hold : List.copyOf(holds.values())) {
+            hold.onEviction.run();
+            revoke(hold.reader, failure);
+        }
     }
 
     /** Adds a subscriber unless it exists, and tells whether it did. A null filter leaves the present one. */
@@ -214,6 +224,9 @@ public final class MemoryStore {
     }
 
     private Hold hold(Reader reader, String holder) {
+        if (closed != null) {
+            throw closed;
+        }
         Hold hold = new Hold(reader, holder);
         holds.put(reader, hold);
         return hold;
@@ -236,6 +249,7 @@ public final class MemoryStore {
     private final class Hold implements Feed {
         private final Reader reader;
         private final String holder;
+        private Runnable onEviction = () -> {};
         private @Nullable Failure revoked;
 
         Hold(Reader reader, String holder) {
@@ -260,6 +274,16 @@ public final class MemoryStore {
             synchronized (MemoryStore.this) {
                 if (revoked != null && revoked.code() == Failure.Code.TAKEN_OVER) {
                     throw revoked;
+                }
+            }
+        }
+
+        @Override
+        public void onEviction(Runnable action) {
+            synchronized (MemoryStore.this) {
+                onEviction = action;
+                if (closed != null) {
+                    action.run();
                 }
             }
         }

@@ -56,6 +56,15 @@ public record Slot(
                 row -> Lsn.parse(row.getString("consistent_point")));
     }
 
+    /** Ends the connection that streams from a slot, if it goes by that name: a stranger's is left alone. */
+    public static void evictReader(Link link, String name, String applicationName) throws SQLException {
+        String sql = """
+                SELECT pg_terminate_backend(a.pid) FROM pg_replication_slots s JOIN pg_stat_activity a ON a.pid = s.active_pid
+                WHERE s.slot_name = ? AND a.application_name = ? AND pg_has_role(a.usesysid, 'USAGE')
+                """;
+        link.query(sql, row -> row.getBoolean(1), name, applicationName);
+    }
+
     public static void drop(Link link, String name) throws SQLException {
         link.execute("DROP_REPLICATION_SLOT " + Sql.identifier(name));
     }

@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.canalpg.internal.pg.SourceSettings;
 import io.canalpg.internal.pg.Teardown;
 import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.server.Advertised;
+import io.canalpg.internal.server.cluster.Custody;
 import io.canalpg.internal.server.config.DestinationConfig;
 import io.canalpg.internal.server.config.ServerConfig;
 import io.canalpg.internal.store.state.DataFolder;
@@ -48,30 +50,46 @@ final class DropCommand implements Callable<Integer> {
         ServerConfig config = conf.load();
         Logging.toStandardError();
         DestinationConfig chosen = ConfOption.choose(config, destination);
-        PrintWriter out = spec.commandLine().getOut();
         try (DataFolder data = DataFolder.lock(config.dataFolder())) {
-            StateStore state = data.stateOf(chosen.name());
-            Optional<Teardown> teardown = plan(chosen.source(), state);
-            List<String> objects = teardown.map(Teardown::objects).orElse(List.of());
-            out.println("Dropping destination " + chosen.name() + " removes:");
-            objects.forEach(object ->
-                    out.println("  " + object + " in " + chosen.source().endpoint()));
-            out.println("  its cursors, so that every change not yet acknowledged is lost");
-            if (!confirmed && !ask(out)) {
-                out.println("Nothing was dropped.");
-                return ExitCode.SOFTWARE;
+            StateStore files = data.stateOf(chosen.name());
+            if (config.ensemble().isEmpty()) {
+                return drop(chosen, files) ? ExitCode.OK : ExitCode.SOFTWARE;
             }
-            if (!objects.isEmpty() && !teardown.orElseThrow().run()) {
-                out.println("The server is not the cluster in which they were made, so nothing was removed from it.");
-            }
-            state.erase();
-            out.println("Dropped.");
-            if (teardown.filter(Teardown::removesSlot).isEmpty()) {
-                out.println("This installation made no slot. If \""
-                        + chosen.source().slot() + "\" exists, it goes on keeping WAL until its owner drops it.");
+            try (Custody custody = new Custody(config.ensemble().get(), Advertised.of(config), chosen.name())) {
+                StateStore nodes = custody.take();
+                // A destination that was to join the cluster, and never ran in it, still has its state in files.
+                if (!drop(chosen, nodes.names().isEmpty() ? files : nodes)) {
+                    return ExitCode.SOFTWARE;
+                }
+                custody.removeNodes();
+                return ExitCode.OK;
             }
         }
-        return ExitCode.OK;
+    }
+
+    /** Returns false if the operator declines. */
+    private boolean drop(DestinationConfig chosen, StateStore state) throws IOException {
+        PrintWriter out = spec.commandLine().getOut();
+        Optional<Teardown> teardown = plan(chosen.source(), state);
+        List<String> objects = teardown.map(Teardown::objects).orElse(List.of());
+        out.println("Dropping destination " + chosen.name() + " removes:");
+        objects.forEach(
+                object -> out.println("  " + object + " in " + chosen.source().endpoint()));
+        out.println("  its cursors, so that every change not yet acknowledged is lost");
+        if (!confirmed && !ask(out)) {
+            out.println("Nothing was dropped.");
+            return false;
+        }
+        if (!objects.isEmpty() && !teardown.orElseThrow().run()) {
+            out.println("The server is not the cluster in which they were made, so nothing was removed from it.");
+        }
+        state.erase();
+        out.println("Dropped.");
+        if (teardown.filter(Teardown::removesSlot).isEmpty()) {
+            out.println("This installation made no slot. If \""
+                    + chosen.source().slot() + "\" exists, it goes on keeping WAL until its owner drops it.");
+        }
+        return true;
     }
 
     private static Optional<Teardown> plan(SourceSettings source, StateStore state) {

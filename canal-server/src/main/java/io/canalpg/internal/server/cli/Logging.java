@@ -56,6 +56,9 @@ final class Logging {
         context.reset();
         context.getLogger(Logger.ROOT_LOGGER_NAME).setLevel(Level.WARN);
         context.getLogger("io.canalpg").setLevel(Level.INFO);
+        // These print a stack trace for every attempt to connect. The election says what matters, once.
+        context.getLogger("org.apache.zookeeper").setLevel(Level.OFF);
+        context.getLogger("org.apache.curator").setLevel(Level.OFF);
         return context;
     }
 

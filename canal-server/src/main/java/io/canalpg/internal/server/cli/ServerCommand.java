@@ -49,7 +49,7 @@ final class ServerCommand implements Callable<Integer> {
         Address advertised = Advertised.of(config);
         Logging.forServer(conf.folder(), logFolder);
         config.warnings().forEach(LOG::warn);
-        Daemon daemon = new Daemon(config);
+        Daemon daemon = new Daemon(config, advertised);
         AtomicInteger exitCode = new AtomicInteger(ExitCode.OK);
         Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(daemon, exitCode.get()), "shutdown"));
 

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.canalpg.client.Batch;
 import io.canalpg.client.CanalClient;
 import io.canalpg.client.Change;
+import io.canalpg.client.ClientBuilder;
+import io.canalpg.internal.client.Ensemble;
 import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.config.ServerConfig;
@@ -52,11 +54,8 @@ final class TailCommand implements Callable<Integer> {
         ServerConfig config = conf.load();
         Logging.toStandardError();
         String name = ConfOption.choose(config, destination).name();
-        InetAddress bound = config.bind().getAddress();
-        InetAddress host = bound.isAnyLocalAddress() ? InetAddress.getLoopbackAddress() : bound;
         String user = config.credentials().user();
-        try (CanalClient client = CanalClient.builder(
-                        new Address(host.getHostAddress(), config.bind().getPort()).toString(), name)
+        try (CanalClient client = builder(config, name)
                 .login(user, user.isEmpty() ? "" : password(user))
                 .connect()) {
             client.observe(filter);
@@ -67,6 +66,18 @@ final class TailCommand implements Callable<Integer> {
             });
         }
         return ExitCode.OK;
+    }
+
+    private static ClientBuilder builder(ServerConfig config, String name) {
+        if (config.ensemble().isPresent()) {
+            Ensemble ensemble = config.ensemble().get();
+            return CanalClient.clusterBuilder(ensemble.layout().toString(), name)
+                    .zooKeeperDigest(ensemble.digest());
+        }
+        InetAddress bound = config.bind().getAddress();
+        InetAddress host = bound.isAnyLocalAddress() ? InetAddress.getLoopbackAddress() : bound;
+        return CanalClient.builder(
+                new Address(host.getHostAddress(), config.bind().getPort()).toString(), name);
     }
 
     /** Returns false when nobody reads the output any more, as after {@code | head}. */

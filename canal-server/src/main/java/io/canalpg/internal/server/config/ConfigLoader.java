@@ -1,5 +1,6 @@
 package io.canalpg.internal.server.config;
 
+import io.canalpg.internal.client.Ensemble;
 import io.canalpg.internal.pg.SourceSettings;
 import io.canalpg.internal.pg.link.Endpoint;
 import io.canalpg.internal.protocol.Failure;
@@ -9,10 +10,12 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.Set;
 import java.util.TreeMap;
@@ -60,12 +63,17 @@ public final class ConfigLoader {
                     Settings.DATA_DIR.key() + " = \"" + data + "\" lies inside " + conf + ".",
                     "keep state apart from settings, as in " + Settings.DATA_DIR.key() + " = data");
         }
+        Duration sessionTimeout = server.get(Settings.ZK_SESSION);
+        String digest = server.get(Settings.ZK_DIGEST);
+        Optional<Ensemble> ensemble =
+                server.get(Settings.ZK_SERVERS).map(layout -> new Ensemble(layout, sessionTimeout, digest));
         return new ServerConfig(
                 new InetSocketAddress(ip, server.get(Settings.PORT)),
                 server.get(Settings.REGISTER_IP),
                 credentials(server, ip),
+                ensemble,
                 data,
-                server.get(Settings.FLUSH_PERIOD),
+                server.get(ensemble.isPresent() ? Settings.ZK_FLUSH_PERIOD : Settings.FLUSH_PERIOD),
                 destinations(server.get(Settings.DESTINATIONS)),
                 warnings);
     }
@@ -171,6 +179,7 @@ public final class ConfigLoader {
                         !slot.isEmpty(),
                         layer.get(Settings.PUBLICATIONS),
                         filter),
+                layer.get(Settings.LAZY),
                 layer.get(Settings.SUBSCRIBERS),
                 layer.get(Settings.RING_ENTRIES),
                 layer.get(Settings.MEMORY_UNIT),

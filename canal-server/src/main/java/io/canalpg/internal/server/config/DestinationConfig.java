@@ -8,6 +8,7 @@ import java.util.List;
 public record DestinationConfig(
         String name,
         SourceSettings source,
+        boolean lazy,
         List<String> reservedSubscribers,
         int ringEntries,
         int memoryUnit,

@@ -21,7 +21,6 @@ record RefusedKey(String key, String harmless, String why, String alternative) {
                     "",
                     "this release does not follow a database failover",
                     "remove it."),
-            new RefusedKey("canal.zkServers", "", "this release runs as a single server", "remove it."),
             new RefusedKey("canal.serverMode", "tcp", "this release serves TCP clients only", "set it to tcp."));
 
     boolean refuses(String value) {

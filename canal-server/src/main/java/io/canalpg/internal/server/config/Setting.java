@@ -21,6 +21,6 @@ record Setting<T>(
     }
 
     boolean isSecret() {
-        return key.endsWith("Password") || key.endsWith("passwd");
+        return key.endsWith("Password") || key.endsWith("passwd") || key.endsWith("digest");
     }
 }

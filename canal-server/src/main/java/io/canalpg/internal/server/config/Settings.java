@@ -2,6 +2,7 @@ package io.canalpg.internal.server.config;
 
 import io.canalpg.internal.pg.catalog.Slot;
 import io.canalpg.internal.protocol.Address;
+import io.canalpg.internal.protocol.ZooKeeperLayout;
 import io.canalpg.internal.server.filter.ColumnLists;
 import io.canalpg.internal.server.filter.TablePatterns;
 import java.net.InetAddress;
@@ -9,6 +10,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -59,6 +61,37 @@ final class Settings {
             Values.duration("ms", Duration.ofMillis(10)),
             "How often cursors are saved, in ms. A crash repeats what was acknowledged since.");
 
+    static final Setting<Optional<ZooKeeperLayout>> ZK_SERVERS = declare(
+            "canal.zkServers",
+            "",
+            "zk1:2181,zk2:2181/canal",
+            text -> text.isEmpty() ? Optional.empty() : Optional.of(ZooKeeperLayout.parse(text)),
+            "ZooKeeper's servers, and optionally a chroot. Makes this server one of a [cluster](cluster.md).");
+    static final Setting<Duration> ZK_SESSION = declare(
+            "canal.zookeeper.sessionTimeout",
+            "10000",
+            "10000",
+            Values.duration("ms", Duration.ofSeconds(1)),
+            "How long a silent server keeps its destinations, in ms.");
+    static final Setting<Duration> ZK_FLUSH_PERIOD = declare(
+            "canal.zookeeper.flush.period",
+            "1000",
+            "1000",
+            Values.duration("ms", Duration.ofMillis(10)),
+            "As `canal.file.flush.period`, in a cluster.");
+    static final Setting<String> ZK_DIGEST = declare(
+            "canal.zookeeper.digest",
+            "",
+            "canal:secret",
+            Values.matching("([^:]+:.+)?", "user:password"),
+            "The login for ZooKeeper, as `user:password`. Nodes are then made with ACLs.");
+
+    static final Setting<Boolean> LAZY = declare(
+            "canal.instance.global.lazy",
+            "false",
+            "true",
+            Values::bool,
+            "Make no slot until the first client subscribes. Once it has one, a destination always runs.");
     static final Setting<String> NAME = declare(
             "canal.instance.name",
             "example",

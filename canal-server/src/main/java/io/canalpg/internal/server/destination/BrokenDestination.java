@@ -1,6 +1,5 @@
 package io.canalpg.internal.server.destination;
 
-import io.canalpg.internal.pg.SourceListener;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.config.DestinationConfig;
 import io.canalpg.internal.store.Feed;
@@ -12,10 +11,10 @@ final class BrokenDestination implements Destination {
     private final Failure failure;
     private final Health health;
 
-    BrokenDestination(DestinationConfig config, Failure failure) {
+    BrokenDestination(DestinationConfig config, Failure failure, Health health) {
         this.config = config;
         this.failure = failure;
-        this.health = new Health(config.name());
+        this.health = health;
     }
 
     @Override
@@ -30,7 +29,7 @@ final class BrokenDestination implements Destination {
 
     @Override
     public void start() {
-        health.moveTo(SourceListener.State.STOPPED, failure.getMessage(), failure);
+        health.moveTo(Condition.of(Condition.State.STOPPED, failure));
     }
 
     @Override
@@ -44,7 +43,7 @@ final class BrokenDestination implements Destination {
     }
 
     @Override
-    public Feed attach(String subscriber, String holder) {
+    public CompletableFuture<Feed> attach(String subscriber, String holder) {
         throw failure;
     }
 

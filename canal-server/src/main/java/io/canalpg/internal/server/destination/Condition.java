@@ -1,12 +1,32 @@
 package io.canalpg.internal.server.destination;
 
-import io.canalpg.internal.pg.SourceListener;
+import io.canalpg.internal.protocol.Failure;
 import java.util.Locale;
+import org.jspecify.annotations.Nullable;
 
-/** A destination's state, and why it is in it. */
-public record Condition(SourceListener.State state, String reason) {
+/**
+ * A destination's state on this server, and why it is in it.
+ *
+ * @param cause the {@link Failure}, or the bug, behind RETRYING or STOPPED
+ */
+public record Condition(
+        State state, String reason, @Nullable Throwable cause) {
+    /** The last four are the source's own. */
+    public enum State {
+        IDLE,
+        STANDBY,
+        CONNECTING,
+        STREAMING,
+        RETRYING,
+        STOPPED
+    }
+
+    public static Condition of(State state, Failure failure) {
+        return new Condition(state, failure.getMessage(), failure);
+    }
+
     public boolean isStopped() {
-        return state == SourceListener.State.STOPPED;
+        return state == State.STOPPED;
     }
 
     @Override

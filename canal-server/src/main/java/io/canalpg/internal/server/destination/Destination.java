@@ -24,7 +24,7 @@ public interface Destination extends AutoCloseable {
     CompletableFuture<Feed> observe(String filter, String holder);
 
     /** Starts reading as a subscriber that exists, displacing any earlier holder. */
-    Feed attach(String subscriber, String holder);
+    CompletableFuture<Feed> attach(String subscriber, String holder);
 
     CompletableFuture<Void> unsubscribe(String subscriber);
 
@@ -32,11 +32,11 @@ public interface Destination extends AutoCloseable {
     void close();
 
     /** A destination whose state cannot be opened is kept all the same, so that its clients learn why. */
-    static Destination open(DestinationConfig config, StateStore state, Duration flushPeriod) {
+    static Destination open(DestinationConfig config, StateStore state, Duration flushPeriod, Health health) {
         try {
-            return new LiveDestination(config, state, flushPeriod);
+            return new LiveDestination(config, state, flushPeriod, health);
         } catch (Failure e) {
-            return new BrokenDestination(config, e);
+            return new BrokenDestination(config, e, health);
         }
     }
 }

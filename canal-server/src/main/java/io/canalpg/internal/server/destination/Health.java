@@ -1,11 +1,9 @@
 package io.canalpg.internal.server.destination;
 
-import io.canalpg.internal.pg.SourceListener;
 import io.canalpg.internal.protocol.Failure;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -19,11 +17,11 @@ public final class Health {
 
     private final String destination;
     private final CompletableFuture<Void> firstOutcome = new CompletableFuture<>();
-    private Condition condition = new Condition(SourceListener.State.CONNECTING, "no answer from PostgreSQL yet");
+    private Condition condition = new Condition(Condition.State.CONNECTING, "no answer yet", null);
     private Set<String> warnings = Set.of();
     private long remindedAt = System.nanoTime();
 
-    Health(String destination) {
+    public Health(String destination) {
         this.destination = destination;
     }
 
@@ -40,15 +38,19 @@ public final class Health {
         return firstOutcome;
     }
 
-    synchronized void moveTo(SourceListener.State state, String reason, @Nullable Throwable cause) {
-        condition = new Condition(state, reason);
-        switch (state) {
-            case CONNECTING, STREAMING -> LOG.info("{} is {}", destination, condition);
-            case RETRYING -> LOG.warn("{} is {}", destination, condition);
-            // Only a bug has a stack trace worth showing.
-            case STOPPED -> LOG.error("{} is {}", destination, condition, cause instanceof Failure ? null : cause);
+    public synchronized void moveTo(Condition next) {
+        if (next.state() == condition.state() && next.reason().equals(condition.reason())) {
+            return;
         }
-        if (state != SourceListener.State.CONNECTING) {
+        condition = next;
+        switch (next.state()) {
+            case IDLE, STANDBY, CONNECTING, STREAMING -> LOG.info("{} is {}", destination, next);
+            case RETRYING -> LOG.warn("{} is {}", destination, next);
+            // Only a bug has a stack trace worth showing.
+            case STOPPED ->
+                LOG.error("{} is {}", destination, next, next.cause() instanceof Failure ? null : next.cause());
+        }
+        if (next.state() != Condition.State.CONNECTING) {
             firstOutcome.complete(null);
         }
     }
@@ -64,11 +66,11 @@ public final class Health {
         warnings = current;
     }
 
-    void warn(String message) {
+    public void warn(String message) {
         LOG.warn("{}: {}", destination, message);
     }
 
-    void inform(String message) {
+    public void inform(String message) {
         LOG.info("{}: {}", destination, message);
     }
 }

@@ -55,6 +55,11 @@ final class LedgerJournal implements SourceJournal {
     }
 
     @Override
+    public boolean proveElected() {
+        return state.proveElected();
+    }
+
+    @Override
     public List<KeyHistory.Version> keys() {
         return state.read(tablesDocument, Tables.class).map(Tables::primaryKeys).orElse(List.of());
     }

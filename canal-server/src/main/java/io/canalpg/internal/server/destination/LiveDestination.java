@@ -8,6 +8,7 @@ import io.canalpg.internal.server.filter.TablePatterns;
 import io.canalpg.internal.store.Feed;
 import io.canalpg.internal.store.Filter;
 import io.canalpg.internal.store.MemoryStore;
+import io.canalpg.internal.store.Progress;
 import io.canalpg.internal.store.state.Ledger;
 import io.canalpg.internal.store.state.StateStore;
 import java.time.Duration;
@@ -16,8 +17,10 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +28,8 @@ import org.jspecify.annotations.Nullable;
  * ledger, and the source confirms only what the ledger has. It owns the state thread, and through its source two more.
  */
 final class LiveDestination implements Destination, SourceListener {
+    private static final Duration SLOT_PATIENCE = Duration.ofSeconds(15);
+
     private final DestinationConfig config;
     private final Duration flushPeriod;
     private final Health health;
@@ -34,14 +39,17 @@ final class LiveDestination implements Destination, SourceListener {
     private final PgSource source;
     private final ScheduledExecutorService stateThread;
 
+    private final AtomicBoolean sourceStarted = new AtomicBoolean();
+    private final CompletableFuture<Void> firstAttempt = new CompletableFuture<>();
+
     /** Owned by the state thread. */
     private boolean savesFail;
 
-    LiveDestination(DestinationConfig config, StateStore state, Duration flushPeriod) {
+    LiveDestination(DestinationConfig config, StateStore state, Duration flushPeriod, Health health) {
         String sourceName = config.source().name();
         this.config = config;
         this.flushPeriod = flushPeriod;
-        this.health = new Health(config.name());
+        this.health = health;
         this.ledger = new Ledger(state, sourceName);
         this.store =
                 new MemoryStore(config.ringEntries(), config.ringBytes(), ledger.progress(), LiveDestination::filter);
@@ -70,35 +78,62 @@ final class LiveDestination implements Destination, SourceListener {
     public void start() {
         long period = flushPeriod.toMillis();
         stateThread.scheduleAtFixedRate(this::flush, period, period, TimeUnit.MILLISECONDS);
-        source.start();
+        if (config.lazy() && ledger.claim() == null) {
+            health.moveTo(new Condition(Condition.State.IDLE, "it is lazy, and waits for its first subscriber", null));
+        } else {
+            startSource();
+        }
     }
 
+    private void startSource() {
+        if (sourceStarted.compareAndSet(false, true)) {
+            source.start();
+        }
+    }
+
+    /** The very first subscriber also waits for the slot, so that what it commits next is captured. */
     @Override
     public CompletableFuture<Feed> subscribe(String subscriber, String filter, String holder) {
-        return CompletableFuture.supplyAsync(
-                () -> {
-                    if (store.subscribe(subscriber, filter.isBlank() ? null : filter(filter))) {
-                        health.inform("Subscriber " + subscriber + " is new, from " + holder + ". Its changes are kept"
-                                + " until it acknowledges them or unsubscribes.");
-                    }
-                    ledger.save(store::progress);
-                    return attach(subscriber, holder);
-                },
-                stateThread);
+        return CompletableFuture.runAsync(() -> enrol(subscriber, filter, holder), this::onStateThread)
+                .thenCompose(enrolled -> ledger.progress().checkpoint() != null
+                        ? CompletableFuture.completedFuture(enrolled)
+                        : firstAttempt.copy().completeOnTimeout(null, SLOT_PATIENCE.toMillis(), TimeUnit.MILLISECONDS))
+                .thenCompose(ready -> attach(subscriber, holder));
+    }
+
+    /** What cannot be saved is undone, or it could fail every later save too. */
+    private void enrol(String subscriber, String filter, String holder) {
+        Progress.Place before = ledger.progress().subscribers().get(subscriber);
+        boolean isNew = store.subscribe(subscriber, filter.isBlank() ? null : filter(filter));
+        try {
+            ledger.save(store::progress);
+        } catch (Failure e) {
+            if (isNew) {
+                store.unsubscribe(subscriber);
+            } else if (before != null) {
+                store.subscribe(subscriber, filter(before.filter()));
+            }
+            throw e;
+        }
+        if (isNew) {
+            health.inform("Subscriber " + subscriber + " is new, from " + holder
+                    + ". Its changes are kept until it acknowledges them or unsubscribes.");
+        }
+        startSource();
     }
 
     @Override
     public CompletableFuture<Feed> observe(String filter, String holder) {
-        return CompletableFuture.supplyAsync(() -> store.observe(filter(filter), holder), stateThread);
+        return CompletableFuture.supplyAsync(() -> store.observe(filter(filter), holder), this::onStateThread);
     }
 
     @Override
-    public Feed attach(String subscriber, String holder) {
+    public CompletableFuture<Feed> attach(String subscriber, String holder) {
         List<String> displaced = new ArrayList<>();
         Feed feed = store.attach(subscriber, holder, displaced::add);
         displaced.forEach(earlier -> health.warn("Subscriber " + subscriber + " is now read by " + holder
                 + ", which takes over from " + earlier + ". Two consumers need two subscriber names."));
-        return feed;
+        return CompletableFuture.completedFuture(feed);
     }
 
     @Override
@@ -112,7 +147,7 @@ final class LiveDestination implements Destination, SourceListener {
                     }
                     ledger.save(store::progress);
                 },
-                stateThread);
+                this::onStateThread);
     }
 
     @Override
@@ -126,7 +161,10 @@ final class LiveDestination implements Destination, SourceListener {
                                     "destination " + config.name() + " stopped on a bug.",
                                     "restart the server, and report what its log shows."));
         }
-        health.moveTo(state, reason, cause);
+        health.moveTo(new Condition(Condition.State.valueOf(state.name()), reason, cause));
+        if (state != State.CONNECTING) {
+            firstAttempt.complete(null);
+        }
     }
 
     @Override
@@ -144,13 +182,28 @@ final class LiveDestination implements Destination, SourceListener {
         alarm.observe(bytes);
     }
 
-    /** Clients must be gone by now, so that the last save has every acknowledgement. */
+    /** Clients go first, so that the last save has every acknowledgement. */
     @Override
     public void close() {
+        store.evictAll(leaving());
+        firstAttempt.complete(null);
         CompletableFuture<Void> lastSave = CompletableFuture.runAsync(this::flush, stateThread);
         stateThread.shutdown();
         lastSave.join();
         source.close();
+    }
+
+    private Failure leaving() {
+        return new Failure(
+                Failure.Code.NOT_RUNNING, "this server no longer runs " + config.name() + ".", "connect again.");
+    }
+
+    private void onStateThread(Runnable task) {
+        try {
+            stateThread.execute(task);
+        } catch (RejectedExecutionException e) {
+            throw leaving();
+        }
     }
 
     private void flush() {

@@ -65,7 +65,8 @@ public final class ClientPort implements AutoCloseable {
                 .addLast(
                         new LengthFieldBasedFrameDecoder(header + Frames.MAX_REQUEST_BYTES, 0, header, 0, header, true),
                         new ChunkedWriteHandler(),
-                        new Session(login, new Requests(destinations, channel.eventLoop(), peer), peer));
+                        new Session(
+                                login, new Requests(destinations, channel.eventLoop(), peer, channel::close), peer));
     }
 
     /** Closes every connection, and returns when what they had received has been dealt with. */

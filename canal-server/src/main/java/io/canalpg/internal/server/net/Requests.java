@@ -35,34 +35,43 @@ final class Requests {
     private final Map<String, Destination> destinations;
     private final EventExecutor loop;
     private final String peer;
+    private final Runnable hangUp;
     private final Map<Target, Feed> feeds = new HashMap<>();
     private long staleCount;
     private boolean closed;
 
-    Requests(Map<String, Destination> destinations, EventExecutor loop, String peer) {
+    Requests(Map<String, Destination> destinations, EventExecutor loop, String peer, Runnable hangUp) {
+        this.hangUp = hangUp;
         this.destinations = destinations;
         this.loop = loop;
         this.peer = peer;
     }
 
-    CompletableFuture<Void> subscribe(Sub request) {
+    CompletableFuture<Feed> subscribe(Sub request) {
         Target target = Target.of(request.getDestination(), request.getClientId());
         Destination destination = target.resolve(destinations);
         requireRoomFor(target);
-        Feed held = feeds.get(target);
-        CompletableFuture<Feed> opened = request.getObserve()
-                ? destination.observe(request.getFilter(), peer)
-                : destination.subscribe(target.subscriber(), request.getFilter(), peer);
-        return opened.thenAcceptAsync(
+        return keep(
+                target,
+                request.getObserve()
+                        ? destination.observe(request.getFilter(), peer)
+                        : destination.subscribe(target.subscriber(), request.getFilter(), peer));
+    }
+
+    private CompletableFuture<Feed> keep(Target target, CompletableFuture<Feed> opened) {
+        return opened.thenApplyAsync(
                 feed -> {
-                    if (held != null && !held.equals(feed)) {
-                        held.close();
+                    Feed held = feeds.put(target, feed);
+                    if (!feed.equals(held)) {
+                        feed.onEviction(hangUp);
+                        if (held != null) {
+                            held.close();
+                        }
                     }
                     if (closed) {
-                        feed.close();
-                    } else {
-                        feeds.put(target, feed);
+                        close();
                     }
+                    return feed;
                 },
                 loop);
     }
@@ -85,7 +94,14 @@ final class Requests {
         Target target = Target.of(request.getDestination(), request.getClientId());
         Destination destination = target.resolve(destinations);
         requireRoomFor(target);
-        Feed feed = feeds.computeIfAbsent(target, absent -> destination.attach(target.subscriber(), peer));
+        Feed held = feeds.get(target);
+        return held != null
+                ? poll(held, destination, request)
+                : keep(target, destination.attach(target.subscriber(), peer))
+                        .thenCompose(feed -> poll(feed, destination, request));
+    }
+
+    private CompletableFuture<Delivery> poll(Feed feed, Destination destination, Get request) {
         CompletableFuture<Delivery> delivery =
                 feed.poll(destination.config().demand(request.getFetchSize(), request.getFirstData()));
         long timeout = request.hasTimeout() ? request.getTimeout() : 0;

@@ -110,7 +110,7 @@ final class Session extends SimpleChannelInboundHandler<ByteBuf> {
         answer.whenCompleteAsync(finish, answer.isDone() ? Runnable::run : context.executor());
     }
 
-    /** The future holds a delivery, or null for plain success. */
+    /** The future holds a delivery, or anything else for plain success. */
     private CompletableFuture<?> answer(ChannelHandlerContext context, Packet packet)
             throws InvalidProtocolBufferException {
         if (packet.getType() == PacketType.CLIENTAUTHENTICATION) {

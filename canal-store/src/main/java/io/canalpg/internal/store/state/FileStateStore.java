@@ -9,6 +9,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -16,6 +17,8 @@ import java.util.stream.Stream;
 final class FileStateStore implements StateStore {
     private static final boolean SYNCS_FOLDERS =
             !System.getProperty("os.name", "").startsWith("Windows");
+
+    private static final String SUFFIX = ".json";
 
     private final Path folder;
 
@@ -49,6 +52,26 @@ final class FileStateStore implements StateStore {
     }
 
     @Override
+    public List<String> names() {
+        if (!Files.isDirectory(folder)) {
+            return List.of();
+        }
+        try (Stream<Path> files = Files.list(folder)) {
+            return files.map(file -> String.valueOf(file.getFileName()))
+                    .filter(name -> name.endsWith(SUFFIX))
+                    .map(name -> name.substring(0, name.length() - SUFFIX.length()))
+                    .toList();
+        } catch (IOException e) {
+            throw unavailable("list", folder, e);
+        }
+    }
+
+    @Override
+    public boolean proveElected() {
+        return false;
+    }
+
+    @Override
     public void erase() {
         if (!Files.isDirectory(folder)) {
             return;
@@ -69,7 +92,7 @@ final class FileStateStore implements StateStore {
     }
 
     private Path file(String name) {
-        return folder.resolve(name + ".json");
+        return folder.resolve(name + SUFFIX);
     }
 
     /** A new folder is durable only once its parent is synced. */

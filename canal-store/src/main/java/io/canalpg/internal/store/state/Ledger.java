@@ -4,6 +4,9 @@ import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.SlotClaim;
 import io.canalpg.internal.store.Progress;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Supplier;
@@ -37,6 +40,23 @@ public final class Ledger {
         this.store = store;
         this.source = source;
         store.read(DOCUMENT, Document.class).ifPresent(this::load);
+    }
+
+    /**
+     * Moves a destination's state into another store, and tells whether it did: it does not if the target has begun
+     * with a slot of its own. The ledger goes last, so a move that is cut short is made again in full.
+     */
+    public static boolean move(StateStore from, StateStore to, String source) {
+        if (new Ledger(to, source).claim() != null) {
+            return false;
+        }
+        List<String> names = new ArrayList<>(from.names());
+        names.sort(Comparator.comparing(DOCUMENT::equals));
+        for (String name : names) {
+            from.read(name, Object.class).ifPresent(document -> to.write(name, document));
+        }
+        from.erase();
+        return true;
     }
 
     public Progress progress() {

@@ -1,5 +1,6 @@
 package io.canalpg.internal.store.state;
 
+import java.util.List;
 import java.util.Optional;
 
 /** Durable documents of one destination. Every method may block, and throws {@link Failure} when it cannot finish. */
@@ -9,6 +10,15 @@ public interface StateStore {
 
     /** Replaces a document atomically, and returns once that will survive a power cut. */
     void write(String name, Object document);
+
+    /** The documents that there are. */
+    List<String> names();
+
+    /**
+     * Whether this store belongs to the winner of an election, so that any other reader of the slot is a predecessor.
+     * Throws if it did, and the term is over.
+     */
+    boolean proveElected();
 
     /** Removes every document. */
     void erase();

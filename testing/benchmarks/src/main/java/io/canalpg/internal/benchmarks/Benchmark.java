@@ -1,25 +1,24 @@
 package io.canalpg.internal.benchmarks;
 
-import static java.util.Objects.requireNonNull;
-
 import io.canalpg.internal.fixtures.Postgres;
-import java.io.IOException;
+import io.canalpg.internal.fixtures.ZooKeeperServer;
 import java.nio.file.Path;
-import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 
-/** Has the contenders drain one backlog in turns, and compares their medians. Arguments: checkout, rows, rounds. */
+/** Arguments: the checkout, then optionally the suite ({@code speed} or {@code cluster}), the rows and the rounds. */
 public final class Benchmark {
     private Benchmark() {}
 
-    public static void main(String[] arguments) throws IOException, InterruptedException, SQLException {
-        long rows = arguments.length > 1 ? Long.parseLong(arguments[1]) : 2_000_000;
-        int rounds = arguments.length > 2 ? Integer.parseInt(arguments[2]) : 3;
-        Contender ours = new CanalPg(Path.of(arguments[0]));
-        Contender peer = new RecvLogical();
-        Map<Contender, List<Double>> rates = Map.of(ours, new ArrayList<>(), peer, new ArrayList<>());
+    public static void main(String[] arguments) throws Exception {
+        Path checkout = Path.of(arguments[0]);
+        String suite = arguments.length > 1 ? arguments[1] : "speed";
+        if (!List.of("speed", "cluster").contains(suite)) {
+            System.err.println("Usage: testing/benchmark.sh [speed|cluster [ROWS [ROUNDS]]]");
+            System.exit(2);
+        }
+        long rows = arguments.length > 2 ? Long.parseLong(arguments[2]) : 2_000_000;
+        int rounds = arguments.length > 3 ? Integer.parseInt(arguments[3]) : 3;
+        Contender withFiles = new CanalPg("Canal PG to canal.client 1.1.8", checkout, "");
 
         try (Postgres postgres = Postgres.launch("max_wal_size = 4GB", "autovacuum = off")) {
             Backlog backlog = Backlog.narrow(postgres.newDatabase(), rows / 1000);
@@ -28,28 +27,16 @@ public final class Benchmark {
                     backlog.rows(),
                     backlog.database().value("SHOW server_version"),
                     Runtime.getRuntime().availableProcessors());
-            int slots = 0;
-            for (int round = 1; round <= rounds; round++) {
-                for (Contender contender : List.of(peer, ours)) {
-                    String slot = "copy_" + slots++;
-                    backlog.copySlot(slot);
-                    double rate = backlog.rows()
-                            * 1e9
-                            / (double) contender.drain(backlog, slot).toNanos();
-                    requireNonNull(rates.get(contender)).add(rate);
-                    System.out.printf("  round %d  %-32s %,10.0f rows/s%n", round, contender.name(), rate);
-                }
+            Race race = new Race(backlog, rounds);
+            if (suite.equals("speed")) {
+                race.run(withFiles, new RecvLogical());
+                return;
+            }
+            try (ZooKeeperServer zooKeeper = new ZooKeeperServer()) {
+                race.run(new CanalPg("The same with cursors in ZooKeeper", checkout, zooKeeper.address()), withFiles);
+                System.out.println("from losing the active server to the next row at our client:");
+                new Takeovers(checkout, postgres.newDatabase(), zooKeeper).run(rounds);
             }
         }
-        double ourRate = median(requireNonNull(rates.get(ours)));
-        double peerRate = median(requireNonNull(rates.get(peer)));
-        System.out.printf(
-                "medians: %,.0f against %,.0f rows/s, %.2f times pg_recvlogical%n",
-                ourRate, peerRate, ourRate / peerRate);
-    }
-
-    private static double median(List<Double> values) {
-        List<Double> sorted = values.stream().sorted().toList();
-        return (sorted.get(sorted.size() / 2) + sorted.get((sorted.size() - 1) / 2)) / 2;
     }
 }

@@ -5,14 +5,11 @@ import io.canalpg.internal.fixtures.StockClient;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /** The packaged daemon with its default settings, and the stock client parsing every row and acknowledging. */
-record CanalPg(Path checkout) implements Contender {
-    @Override
-    public String name() {
-        return "Canal PG to canal.client 1.1.8";
-    }
+record CanalPg(String name, Path checkout, String zkServers) implements Contender {
 
     @Override
     public Duration drain(Backlog backlog, String slot) throws IOException, InterruptedException {
@@ -22,6 +19,9 @@ record CanalPg(Path checkout) implements Contender {
                     backlog.database(),
                     "canal.instance.pg.slot = " + slot,
                     "canal.instance.pg.publication = " + Backlog.PUBLICATION);
+            if (!zkServers.isEmpty()) {
+                daemon.configure("canal.properties", List.of("canal.zkServers = " + zkServers + "/" + slot));
+            }
             // The client is loaded first and then waits for the port, so that the ring gets no head start.
             ProcessBuilder startup = daemon.command("startup.sh").redirectOutput(ProcessBuilder.Redirect.DISCARD);
             client.call("connect " + daemon.port() + " example");

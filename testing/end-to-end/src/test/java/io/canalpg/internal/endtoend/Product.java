@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 import io.canalpg.client.Batch;
 import io.canalpg.client.CanalClient;
 import io.canalpg.client.Change;
+import io.canalpg.client.ClientBuilder;
 import io.canalpg.client.Operation;
 import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.fixtures.Installation;
@@ -67,7 +68,7 @@ abstract class Product {
                 List.of("canal.user = canal", "canal.passwd = 14E65567ABDB5135D0CFD9A70B3032C179A49EE7"));
     }
 
-    CanalClient.Builder client() {
+    ClientBuilder client() {
         return CanalClient.builder(daemon.address(), "example");
     }
 

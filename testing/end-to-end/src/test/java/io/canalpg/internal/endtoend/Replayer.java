@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 import io.canalpg.client.Batch;
 import io.canalpg.client.CanalClient;
 import io.canalpg.client.Change;
+import io.canalpg.client.ClientBuilder;
 import io.canalpg.client.Operation;
 import io.canalpg.client.Row;
 import io.canalpg.internal.fixtures.Database;
@@ -14,6 +15,7 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Types;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -25,18 +27,15 @@ import java.util.stream.Collectors;
  * repeated under another position or out of order shows, even if a later one would have covered it up.
  */
 final class Replayer {
-    static final int VIOLATION = 3;
+    static final String THROUGH_ZOOKEEPER = "zk:";
+
+    private static final int VIOLATION = 3;
 
     private final Connection target;
-    private String applied;
 
     private Replayer(Connection target) throws SQLException {
         this.target = target;
         target.setAutoCommit(false);
-        try (ResultSet row = target.createStatement().executeQuery("SELECT gtid FROM replayed FOR UPDATE")) {
-            row.next();
-            applied = row.getString(1);
-        }
     }
 
     /** Arguments: the daemon's address, and the target's port and database. */
@@ -46,10 +45,7 @@ final class Replayer {
         try (Connection connection = target.connect();
                 CanalClient client = await().forever()
                         .ignoreExceptions()
-                        .until(
-                                () -> CanalClient.builder(arguments[0], "example")
-                                        .connect(),
-                                Objects::nonNull)) {
+                        .until(() -> builder(arguments[0]).connect(), Objects::nonNull)) {
             client.subscribe();
             client.consume(16, new Replayer(connection)::apply);
         } catch (SQLException | RuntimeException e) {
@@ -58,7 +54,19 @@ final class Replayer {
         }
     }
 
+    private static ClientBuilder builder(String server) {
+        return server.startsWith(THROUGH_ZOOKEEPER)
+                ? CanalClient.clusterBuilder(server.substring(THROUGH_ZOOKEEPER.length()), "example")
+                        .zooKeeperSessionTimeout(Duration.ofSeconds(4))
+                : CanalClient.builder(server, "example");
+    }
+
     private void apply(Batch batch) throws SQLException {
+        String applied;
+        try (ResultSet row = target.createStatement().executeQuery("SELECT gtid FROM replayed FOR UPDATE")) {
+            row.next();
+            applied = row.getString(1);
+        }
         for (Change change : batch.changes()) {
             if (change.gtid().compareTo(applied) > 0) {
                 apply(change);

@@ -6,6 +6,8 @@ import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.fixtures.StockClient;
 import java.io.IOException;
 import java.sql.SQLException;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
 
 /** A second database, kept by a {@link Replayer} process that a test can kill. */
@@ -14,7 +16,7 @@ final class Replica implements AutoCloseable {
 
     private final Database target;
     private final String server;
-    private Process replayer;
+    private final Deque<Process> replayers = new ArrayDeque<>();
 
     Replica(Database target, String server) throws SQLException, IOException {
         this.target = target;
@@ -23,16 +25,23 @@ final class Replica implements AutoCloseable {
         startReplayer();
     }
 
+    /** Kills the oldest, which is the active one. */
     void killAndRestartReplayer() throws IOException {
-        close();
+        replayers.remove().destroyForcibly().onExit().join();
         startReplayer();
+    }
+
+    void killAll() {
+        while (!replayers.isEmpty()) {
+            replayers.remove().destroyForcibly().onExit().join();
+        }
     }
 
     /** Waits until something that the source commits from now on has been replayed. */
     void awaitCatchUp(Database source) throws SQLException {
         String marker = source.value("INSERT INTO journal VALUES (gen_random_uuid()) RETURNING id");
         Product.until(() -> {
-            assertThat(replayer.isAlive())
+            assertThat(replayers.stream().allMatch(Process::isAlive))
                     .as("the replayer found nothing wrong")
                     .isTrue();
             return target.holds("EXISTS (SELECT FROM journal WHERE id = '" + marker + "')");
@@ -43,7 +52,7 @@ final class Replica implements AutoCloseable {
     void awaitProgress() throws SQLException {
         String before = target.value("SELECT gtid FROM replayed");
         Product.until(() -> {
-            assertThat(replayer.isAlive())
+            assertThat(replayers.stream().allMatch(Process::isAlive))
                     .as("the replayer found nothing wrong")
                     .isTrue();
             return !target.value("SELECT gtid FROM replayed").equals(before);
@@ -59,8 +68,8 @@ final class Replica implements AutoCloseable {
         }
     }
 
-    private void startReplayer() throws IOException {
-        replayer = new ProcessBuilder(
+    void startReplayer() throws IOException {
+        replayers.add(new ProcessBuilder(
                         StockClient.java(),
                         "-XX:TieredStopAtLevel=1",
                         "-cp",
@@ -71,11 +80,11 @@ final class Replica implements AutoCloseable {
                         target.name())
                 .redirectOutput(ProcessBuilder.Redirect.DISCARD)
                 .redirectError(ProcessBuilder.Redirect.INHERIT)
-                .start();
+                .start());
     }
 
     @Override
     public void close() {
-        replayer.destroyForcibly().onExit().join();
+        killAll();
     }
 }

@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>
  * connect PORT DESTINATION [USER PASSWORD]     subscribe [FILTER]     unsubscribe     disconnect
+ * cluster ZKSERVERS DESTINATION [USER PASSWORD]
  * get SIZE MILLIS    the batch id, then a line for each entry or row
  * ack ID             rollback [ID]
  * drain ROWS         parses and acknowledges that many rows; the nanoseconds from the first batch to the last
@@ -60,9 +61,12 @@ public final class StockClientShell {
                     new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(words[1]));
             connector = CanalConnectors.newSingleConnector(server, words[2], words[3], words[4]);
         }
+        if (words[0].equals("cluster")) {
+            connector = CanalConnectors.newClusterConnector(words[1], words[2], words[3], words[4]);
+        }
         CanalConnector client = requireNonNull(connector, "connect first");
         switch (words[0]) {
-            case "connect" -> client.connect();
+            case "connect", "cluster" -> client.connect();
             case "subscribe" -> client.subscribe(words[1]);
             case "unsubscribe" -> client.unsubscribe();
             case "disconnect" -> client.disconnect();

@@ -1,0 +1,104 @@
+package io.canalpg.client;
+
+import static java.util.Objects.requireNonNull;
+
+import io.canalpg.internal.client.Directory;
+import io.canalpg.internal.client.Ensemble;
+import io.canalpg.internal.client.ServerList;
+import io.canalpg.internal.client.ZooKeeperDirectory;
+import io.canalpg.internal.protocol.ZooKeeperLayout;
+import java.io.IOException;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** The settings of a {@link CanalClient}. Owned by one thread. */
+public final class ClientBuilder {
+    /** One of these two is set. */
+    private final @Nullable ServerList servers;
+
+    private final @Nullable ZooKeeperLayout cluster;
+    private final String destination;
+    private String subscriber = ZooKeeperLayout.STOCK_CLIENT_ID;
+    private String user = "";
+    private String password = "";
+    private Duration timeout = Duration.ofSeconds(30);
+    private Duration reconnectFor = Duration.ofMinutes(1);
+    private boolean fullBatches;
+    private Duration sessionTimeout = Duration.ofSeconds(10);
+    private String digest = "";
+
+    ClientBuilder(@Nullable ServerList servers, @Nullable ZooKeeperLayout cluster, String destination) {
+        this.servers = servers;
+        this.cluster = cluster;
+        this.destination = requireNonNull(destination);
+    }
+
+    /** Whose cursor to read by. The default, 1001, is that of Canal's own Java client. */
+    public ClientBuilder subscriber(String name) {
+        subscriber = requireNonNull(name);
+        return this;
+    }
+
+    public ClientBuilder login(String name, String secret) {
+        user = requireNonNull(name);
+        password = requireNonNull(secret);
+        return this;
+    }
+
+    /** How long the server may stay silent before the connection counts as broken. The default is 30 s. */
+    public ClientBuilder networkTimeout(Duration duration) {
+        if (duration.toMillis() < 1) {
+            throw new IllegalArgumentException("the network timeout must be positive: " + duration);
+        }
+        timeout = duration;
+        return this;
+    }
+
+    /** How long a call tries to reconnect before it fails. The default is one minute. */
+    public ClientBuilder reconnectFor(Duration duration) {
+        reconnectFor = requireNonNull(duration);
+        return this;
+    }
+
+    /** Makes a timed get wait for a full batch, as Canal's does, instead of returning at the first data. */
+    public ClientBuilder waitForFullBatches() {
+        fullBatches = true;
+        return this;
+    }
+
+    /** In a cluster, how long a silent active client keeps its turn. The default is 10 s. */
+    public ClientBuilder zooKeeperSessionTimeout(Duration duration) {
+        sessionTimeout = requireNonNull(duration);
+        return this;
+    }
+
+    /** In a cluster, the login for ZooKeeper as {@code user:password}. */
+    public ClientBuilder zooKeeperDigest(String login) {
+        digest = requireNonNull(login);
+        return this;
+    }
+
+    /** Connects and logs in. Fails at once if no server is there, but waits out a takeover that ZooKeeper shows. */
+    public CanalClient connect() {
+        Directory directory = cluster == null ? requireNonNull(servers) : openDirectory(cluster);
+        Reconnector server = new Reconnector(directory, user, password, timeout);
+        try {
+            server.call(cluster == null ? Duration.ZERO : reconnectFor, link -> link);
+            return new CanalClient(server, destination, subscriber, reconnectFor, fullBatches);
+        } catch (CanalException e) {
+            server.close();
+            throw e;
+        }
+    }
+
+    private Directory openDirectory(ZooKeeperLayout layout) {
+        try {
+            return ZooKeeperDirectory.open(
+                    new Ensemble(layout, sessionTimeout, digest), destination, subscriber, timeout);
+        } catch (IOException e) {
+            throw Reconnector.unreachable("ZooKeeper " + layout, e);
+        } catch (NoClassDefFoundError e) {
+            throw new IllegalStateException("a cluster's client needs org.apache.curator:curator-framework", e);
+        }
+    }
+}

@@ -1,0 +1,143 @@
+package io.canalpg.internal.server.cluster;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.server.destination.Condition;
+import java.time.Duration;
+import java.util.EnumSet;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** This server's part in one destination's election, a round at a time. Owned by the election's thread. */
+final class Candidacy {
+    /** How long a vacancy is left to the server that should fill it, which may be frozen. */
+    private static final long GRACE_NANOS = Duration.ofSeconds(1).toNanos();
+
+    /** Stops that may be this server's own fault, and that another might not meet. */
+    private static final Set<Failure.Code> LOCAL_FAULTS = EnumSet.of(
+            Failure.Code.SOURCE_REFUSED,
+            Failure.Code.SOURCE_CHANGED,
+            Failure.Code.SLOT_NOT_OURS,
+            Failure.Code.ENTRY_TOO_LARGE);
+
+    private final Seat seat;
+    private final Registry registry;
+    private final String name;
+    private boolean prepared;
+    private boolean withdrawn;
+    private @Nullable Long vacantSince;
+
+    Candidacy(Seat seat, Registry registry) {
+        this.seat = seat;
+        this.registry = registry;
+        this.name = seat.config().name();
+    }
+
+    Seat seat() {
+        return seat;
+    }
+
+    /** Registers, and reads how things stand; nothing once this server has withdrawn. */
+    Optional<Standing> look() throws Exception {
+        if (withdrawn) {
+            registry.withdrawCandidate(name);
+            registry.vacate(name);
+            return Optional.empty();
+        }
+        if (!prepared || !registry.registerCandidate(name)) {
+            registry.prepare(name);
+            prepared = registry.registerCandidate(name);
+        }
+        return Optional.of(registry.standing(name));
+    }
+
+    /** Takes a step toward {@code planned} running the destination, and tells whether to look again soon. */
+    boolean act(Standing standing, @Nullable String planned, long now) throws Exception {
+        if (standing.holder() != null) {
+            vacantSince = null;
+        }
+        if (seat.isRunning()) {
+            return reviewTerm(standing, planned);
+        }
+        if (standing.heldByUs()) {
+            registry.vacate(name);
+            return true;
+        }
+        if (standing.holder() != null) {
+            standBy(
+                    standing.holder().equals(registry.self())
+                            ? "an earlier run of this server, or a server with the same canal.register.ip and port, holds it"
+                            : standing.holder() + " runs it");
+            return false;
+        }
+        return fillVacancy(planned, now);
+    }
+
+    private boolean reviewTerm(Standing standing, @Nullable String planned) throws Exception {
+        Condition condition = seat.health().condition();
+        if (!standing.heldByUs()) {
+            endTerm("this server has lost its election");
+            return true;
+        }
+        if (condition.isStopped()) {
+            boolean local = !(condition.cause() instanceof Failure failure) || LOCAL_FAULTS.contains(failure.code());
+            if (local && standing.candidates().size() > 1) {
+                seat.health().warn("This server withdraws until it is restarted, so that another can try.");
+                withdraw();
+            }
+            return withdrawn;
+        }
+        if (planned != null && !planned.equals(registry.self())) {
+            endTerm("it is handed to " + planned + ", which runs fewer destinations");
+            registry.vacate(name);
+            return true;
+        }
+        return false;
+    }
+
+    private boolean fillVacancy(@Nullable String planned, long now) throws Exception {
+        boolean neverRun = !registry.hasState(name);
+        boolean ourFiles = neverRun && seat.hasFiles();
+        boolean dormant = neverRun && !ourFiles && seat.config().lazy();
+        if (dormant && !seat.wasRequested()) {
+            seat.health()
+                    .moveTo(new Condition(
+                            Condition.State.IDLE, "it is lazy, and waits for its first subscriber", null));
+            return false;
+        }
+        vacantSince = requireNonNullElse(vacantSince, now);
+        if (dormant || ourFiles || registry.self().equals(planned) || now - vacantSince >= GRACE_NANOS) {
+            registry.contend(name).ifPresent(seat::begin);
+        }
+        return true;
+    }
+
+    void endTerm(String why) {
+        seat.close();
+        standBy(why);
+    }
+
+    /** Something went wrong in a round. What will not pass ends this candidacy; the rest is tried again. */
+    void failed(Failure failure) {
+        boolean passing =
+                failure.code() == Failure.Code.ZOOKEEPER_DOWN || failure.code() == Failure.Code.STATE_UNAVAILABLE;
+        if (withdrawn || (passing && seat.isRunning())) {
+            return;
+        }
+        if (!passing) {
+            withdraw();
+        }
+        seat.health().moveTo(Condition.of(passing ? Condition.State.RETRYING : Condition.State.STOPPED, failure));
+    }
+
+    private void withdraw() {
+        withdrawn = true;
+        seat.close();
+    }
+
+    private void standBy(String why) {
+        seat.health().moveTo(new Condition(Condition.State.STANDBY, why, null));
+    }
+}

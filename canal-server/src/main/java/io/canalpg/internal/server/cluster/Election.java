@@ -1,0 +1,199 @@
+package io.canalpg.internal.server.cluster;
+
+import static java.util.Objects.requireNonNull;
+
+import io.canalpg.internal.client.Ensemble;
+import io.canalpg.internal.protocol.Address;
+import io.canalpg.internal.server.config.DestinationConfig;
+import io.canalpg.internal.server.destination.Closing;
+import io.canalpg.internal.server.destination.Destination;
+import io.canalpg.internal.store.state.StateStore;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import org.apache.curator.framework.CuratorFramework;
+import org.apache.curator.framework.imps.CuratorFrameworkState;
+import org.apache.curator.framework.state.ConnectionState;
+import org.apache.zookeeper.KeeperException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * This server's membership of a cluster. It owns one thread, which runs a round whenever ZooKeeper reports a change:
+ * read how every destination stands, and act on the difference to how it should. Nothing is remembered from an event,
+ * so one that is missed or repeated does no harm.
+ *
+ * <p>A lost connection changes nothing, for without one no checkpoint is saved or confirmed. A lost session ends every
+ * term.
+ */
+@SuppressWarnings("FutureReturnValueIgnored") // rounds report their own failures
+public final class Election implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Election.class);
+    private static final Duration FIRST_CONTACT_PATIENCE = Duration.ofSeconds(5);
+    private static final Duration SOON = Duration.ofMillis(200);
+    private static final Duration ROUTINELY = Duration.ofSeconds(3);
+
+    private final Ensemble ensemble;
+    private final CuratorFramework zooKeeper;
+    private final Registry registry;
+    private final List<Candidacy> candidacies = new ArrayList<>();
+    private final ScheduledThreadPoolExecutor thread =
+            new ScheduledThreadPoolExecutor(1, task -> new Thread(task, "election"));
+    private final CountDownLatch started = new CountDownLatch(1);
+
+    /** The round that has been asked for and has not begun. Guarded by this object. */
+    private @Nullable CompletableFuture<Void> requestedRound;
+
+    private @Nullable Future<?> timer;
+    private boolean leaving;
+
+    public Election(Ensemble ensemble, Address self) {
+        this.ensemble = ensemble;
+        this.zooKeeper = ensemble.newClient();
+        this.registry = new Registry(zooKeeper, ensemble.layout(), self, this::nextRound);
+        thread.setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
+        thread.setRemoveOnCancelPolicy(true);
+        // Clients may come before start(), and their rounds queue behind this.
+        thread.execute(this::connect);
+    }
+
+    /** Adds a destination, before {@link #start}. */
+    public Destination seat(DestinationConfig config, Duration flushPeriod, StateStore files) {
+        Seat seat = new Seat(config, flushPeriod, files, this::nextRound);
+        candidacies.add(new Candidacy(seat, registry));
+        return seat;
+    }
+
+    public void start() {
+        zooKeeper.getConnectionStateListenable().addListener((client, state) -> connectionChanged(state));
+        zooKeeper.start();
+        started.countDown();
+        nextRound();
+    }
+
+    private void connect() {
+        try {
+            started.await();
+            if (zooKeeper.getState() == CuratorFrameworkState.STARTED) {
+                zooKeeper.blockUntilConnected((int) FIRST_CONTACT_PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private void connectionChanged(ConnectionState state) {
+        if (state.isConnected()) {
+            LOG.info("Connected to ZooKeeper at {}", ensemble);
+        } else if (state == ConnectionState.SUSPENDED) {
+            LOG.warn("Lost the connection to ZooKeeper at {}. Nothing is confirmed until it is back.", ensemble);
+        } else {
+            submit(() -> Closing.all(running(), candidacy -> candidacy.endTerm("the ZooKeeper session has ended")));
+        }
+        nextRound();
+    }
+
+    private synchronized CompletableFuture<Void> nextRound() {
+        CompletableFuture<Void> round = requestedRound;
+        if (round == null) {
+            round = new CompletableFuture<>();
+            if (submit(this::runRequestedRound)) {
+                requestedRound = round;
+            } else {
+                round.complete(null);
+            }
+        }
+        return round;
+    }
+
+    private void runRequestedRound() {
+        CompletableFuture<Void> round;
+        synchronized (this) {
+            round = requireNonNull(requestedRound);
+            requestedRound = null;
+        }
+        try {
+            if (!leaving) {
+                Duration pause = round() ? SOON : ROUTINELY;
+                if (timer != null) {
+                    timer.cancel(false);
+                }
+                timer = thread.schedule(this::nextRound, pause.toMillis(), TimeUnit.MILLISECONDS);
+            }
+        } finally {
+            round.complete(null);
+        }
+    }
+
+    /** Tells whether something is unsettled. */
+    private boolean round() {
+        Map<Candidacy, Standing> standings = new LinkedHashMap<>();
+        boolean unsettled = false;
+        for (Candidacy candidacy : candidacies) {
+            unsettled |= attempt(candidacy, () -> {
+                registry.registerServer();
+                candidacy.look().ifPresent(standing -> standings.put(candidacy, standing));
+                return false;
+            });
+        }
+        Map<String, String> plan = Placement.plan(standings.values());
+        for (Map.Entry<Candidacy, Standing> seen : standings.entrySet()) {
+            Standing standing = seen.getValue();
+            String planned = plan.get(standing.destination());
+            unsettled |= attempt(seen.getKey(), () -> seen.getKey().act(standing, planned, System.nanoTime()));
+        }
+        return unsettled;
+    }
+
+    private boolean attempt(Candidacy candidacy, Callable<Boolean> step) {
+        try {
+            if (!zooKeeper.getZookeeperClient().isConnected()) {
+                throw new KeeperException.ConnectionLossException();
+            }
+            return step.call();
+        } catch (Exception e) {
+            candidacy.failed(Registry.explain(e, ensemble));
+            return true;
+        }
+    }
+
+    private List<Candidacy> running() {
+        return candidacies.stream()
+                .filter(candidacy -> candidacy.seat().isRunning())
+                .toList();
+    }
+
+    private boolean submit(Runnable task) {
+        try {
+            thread.execute(task);
+            return true;
+        } catch (RejectedExecutionException e) {
+            return false;
+        }
+    }
+
+    /** Saves every cursor, and then ends the session, which hands all destinations over at once. */
+    @Override
+    public void close() {
+        started.countDown();
+        CompletableFuture.runAsync(
+                        () -> {
+                            leaving = true;
+                            Closing.all(running(), candidacy -> candidacy.seat().close());
+                        },
+                        thread)
+                .join();
+        thread.shutdown();
+        zooKeeper.close();
+    }
+}

@@ -1,0 +1,64 @@
+package io.canalpg.internal.server.cluster;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.stream.Collectors;
+
+/**
+ * Spreads destinations over servers. Every server works this out alike, with no leader among them. Only destinations
+ * with the same candidates are weighed against each other: those are seen by all who are concerned, so no two servers
+ * can disagree and pass one back and forth.
+ */
+final class Placement {
+    private Placement() {}
+
+    /**
+     * Who should run each destination. A holder keeps it unless it runs at least two more than another candidate, and a
+     * vacant one goes to the candidate that runs fewest.
+     */
+    static Map<String, String> plan(Collection<Standing> standings) {
+        Map<String, String> plan = new HashMap<>();
+        standings.stream()
+                .filter(standing -> !standing.candidates().isEmpty())
+                .sorted(Comparator.comparing(Standing::destination))
+                .collect(Collectors.groupingBy(Standing::candidates))
+                .values()
+                .forEach(group -> planGroup(group, plan));
+        return plan;
+    }
+
+    private static void planGroup(List<Standing> group, Map<String, String> plan) {
+        List<String> servers = group.stream().map(Standing::holder).collect(Collectors.toCollection(ArrayList::new));
+        for (int pass = 0; pass < 2; pass++) {
+            // Vacancies first, so that filling them spares a move.
+            for (int i = 0; i < group.size(); i++) {
+                String present = servers.get(i);
+                String lightest = lightest(group.get(i), servers);
+                int surplus = Collections.frequency(servers, present) - Collections.frequency(servers, lightest);
+                if (present == null || (pass == 1 && surplus >= 2)) {
+                    servers.set(i, lightest);
+                }
+            }
+        }
+        for (int i = 0; i < group.size(); i++) {
+            plan.put(group.get(i).destination(), servers.get(i));
+        }
+    }
+
+    /** Ties go by a hash, so that groups of one do not all land on the same server. */
+    private static String lightest(Standing standing, List<String> servers) {
+        return Collections.min(
+                standing.candidates(),
+                Comparator.<String>comparingInt(server -> Collections.frequency(servers, server))
+                        .thenComparing(
+                                server -> UUID.nameUUIDFromBytes((standing.destination() + server).getBytes(UTF_8))));
+    }
+}

@@ -1,0 +1,168 @@
+package io.canalpg.internal.server.cluster;
+
+import io.canalpg.internal.client.Ensemble;
+import io.canalpg.internal.protocol.Address;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.ZooKeeperLayout;
+import io.canalpg.internal.store.state.Term;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.curator.framework.CuratorFramework;
+import org.apache.zookeeper.CreateMode;
+import org.apache.zookeeper.KeeperException;
+import org.apache.zookeeper.Watcher;
+import org.apache.zookeeper.data.Stat;
+import org.jspecify.annotations.Nullable;
+
+/** This server's reads and writes of Canal's nodes. Each read leaves a watch behind. Used by one thread. */
+final class Registry {
+    private final CuratorFramework zooKeeper;
+    private final ZooKeeperLayout layout;
+    private final Address self;
+    private final Watcher watcher;
+
+    Registry(CuratorFramework zooKeeper, ZooKeeperLayout layout, Address self, Runnable changed) {
+        this.zooKeeper = zooKeeper;
+        this.layout = layout;
+        this.self = self;
+        this.watcher = event -> changed.run();
+    }
+
+    String self() {
+        return self.toString();
+    }
+
+    void registerServer() throws Exception {
+        register(layout.servers() + "/" + self);
+    }
+
+    /** Makes a destination's lasting nodes, unless a MySQL Canal has been there, or is. */
+    void prepare(String destination) throws Exception {
+        // We make @state before any ephemeral node, so it is looked for after them.
+        boolean inUse = !children(layout.candidates(destination)).isEmpty() || exists(layout.running(destination));
+        if (inUse && !exists(layout.state(destination))) {
+            throw foreign(layout.candidates(destination), "a server that is not Canal PG");
+        }
+        for (String child : children(layout.destination(destination))) {
+            String subscriber = layout.subscriber(destination, child);
+            for (String node : List.of(subscriber + "/cursor", subscriber + "/filter")) {
+                if (exists(node)) {
+                    throw foreign(node, "a Canal for MySQL");
+                }
+            }
+        }
+        ensure(layout.state(destination));
+        ensure(layout.candidates(destination));
+        ensure(layout.subscriber(destination, ZooKeeperLayout.STOCK_CLIENT_ID));
+    }
+
+    /** Returns false if the destination's nodes are gone, and must be prepared again. */
+    boolean registerCandidate(String destination) throws Exception {
+        if (!exists(layout.state(destination))) {
+            return false;
+        }
+        register(layout.candidates(destination) + "/" + self);
+        return true;
+    }
+
+    void withdrawCandidate(String destination) throws Exception {
+        String node = layout.candidates(destination) + "/" + self;
+        if (isOurs(zooKeeper.checkExists().forPath(node))) {
+            zooKeeper.delete().quietly().forPath(node);
+        }
+    }
+
+    Standing standing(String destination) throws Exception {
+        Set<String> candidates =
+                Set.copyOf(zooKeeper.getChildren().usingWatcher(watcher).forPath(layout.candidates(destination)));
+        String running = layout.running(destination);
+        Stat stat = zooKeeper.checkExists().usingWatcher(watcher).forPath(running);
+        try {
+            String holder = stat == null
+                    ? null
+                    : ZooKeeperLayout.addressIn(
+                            zooKeeper.getData().storingStatIn(stat).forPath(running));
+            return new Standing(destination, candidates, holder, isOurs(stat));
+        } catch (KeeperException.NoNodeException e) {
+            return new Standing(destination, candidates, null, false);
+        }
+    }
+
+    boolean hasState(String destination) throws Exception {
+        return !zooKeeper.getChildren().forPath(layout.state(destination)).isEmpty();
+    }
+
+    Optional<Term> contend(String destination) throws Exception {
+        return Term.win(zooKeeper, layout, destination, self);
+    }
+
+    void vacate(String destination) throws Exception {
+        Term.vacate(zooKeeper, layout, destination);
+    }
+
+    /** Removes all of a destination's nodes. */
+    void remove(String destination) throws Exception {
+        zooKeeper.delete().quietly().deletingChildrenIfNeeded().forPath(layout.destination(destination));
+    }
+
+    /** A node that an earlier run left under our address is replaced when its session ends, which the watch tells. */
+    private void register(String node) throws Exception {
+        if (zooKeeper.checkExists().usingWatcher(watcher).forPath(node) == null) {
+            zooKeeper
+                    .create()
+                    .creatingParentsIfNeeded()
+                    .withMode(CreateMode.EPHEMERAL)
+                    .forPath(node);
+        }
+    }
+
+    private void ensure(String node) throws Exception {
+        try {
+            if (!exists(node)) {
+                zooKeeper.create().creatingParentsIfNeeded().forPath(node);
+            }
+        } catch (KeeperException.NodeExistsException e) {
+            // Another server was quicker.
+        }
+    }
+
+    private boolean exists(String node) throws Exception {
+        return zooKeeper.checkExists().forPath(node) != null;
+    }
+
+    private List<String> children(String node) throws Exception {
+        return exists(node) ? zooKeeper.getChildren().forPath(node) : List.of();
+    }
+
+    private boolean isOurs(@Nullable Stat stat) throws Exception {
+        return stat != null
+                && stat.getEphemeralOwner()
+                        == zooKeeper.getZookeeperClient().getZooKeeper().getSessionId();
+    }
+
+    private static Failure foreign(String node, String author) {
+        return new Failure(
+                Failure.Code.FOREIGN_NODES,
+                "ZooKeeper node " + node + " was written by " + author + ". It was left as it is.",
+                "give this destination another name, or add a chroot to canal.zkServers.");
+    }
+
+    static Failure explain(Exception e, Ensemble ensemble) {
+        if (e instanceof Failure failure) {
+            return failure;
+        }
+        if (e instanceof KeeperException.NoAuthException refusal) {
+            return new Failure(
+                    Failure.Code.ZOOKEEPER_REFUSED,
+                    "ZooKeeper at " + ensemble + " does not let us use " + refusal.getPath() + ".",
+                    "set canal.zookeeper.digest to the login that the other servers use.");
+        }
+        boolean unreachable = e instanceof KeeperException.ConnectionLossException
+                || e instanceof KeeperException.SessionExpiredException;
+        return new Failure(
+                Failure.Code.ZOOKEEPER_DOWN,
+                "ZooKeeper at " + ensemble + (unreachable ? " does not answer." : " failed: " + e + "."),
+                "check that it runs, and canal.zkServers. We keep trying, and never run a destination without it.");
+    }
+}

@@ -1,0 +1,143 @@
+package io.canalpg.internal.server.cluster;
+
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.server.config.DestinationConfig;
+import io.canalpg.internal.server.destination.Condition;
+import io.canalpg.internal.server.destination.Destination;
+import io.canalpg.internal.server.destination.Health;
+import io.canalpg.internal.store.Feed;
+import io.canalpg.internal.store.state.Ledger;
+import io.canalpg.internal.store.state.StateStore;
+import io.canalpg.internal.store.state.Term;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A destination as one server of a cluster has it: running during a term, and otherwise pointing clients elsewhere.
+ * The election's thread changes it; any thread may make requests.
+ */
+final class Seat implements Destination {
+    private final DestinationConfig config;
+    private final Duration flushPeriod;
+    private final StateStore files;
+    private final Supplier<CompletableFuture<Void>> nextRound;
+    private final Health health;
+    private volatile @Nullable Destination running;
+    private volatile boolean requested;
+
+    /**
+     * @param files the state of a time before the cluster, if there was one
+     * @param nextRound has the election look again, and completes when it has
+     */
+    Seat(
+            DestinationConfig config,
+            Duration flushPeriod,
+            StateStore files,
+            Supplier<CompletableFuture<Void>> nextRound) {
+        this.config = config;
+        this.flushPeriod = flushPeriod;
+        this.files = files;
+        this.nextRound = nextRound;
+        this.health = new Health(config.name());
+    }
+
+    boolean isRunning() {
+        return running != null;
+    }
+
+    boolean wasRequested() {
+        return requested;
+    }
+
+    boolean hasFiles() {
+        return !files.names().isEmpty();
+    }
+
+    /** Throws a {@link Failure}, and does not run, if the state cannot be had. */
+    void begin(Term term) {
+        StateStore state = term.stateStore();
+        if (hasFiles()) {
+            if (Ledger.move(files, state, config.source().name())) {
+                health.inform("Its cursors were moved from the data folder into ZooKeeper.");
+            } else {
+                health.warn("ZooKeeper has its cursors, so " + files.locate("cursors")
+                        + " is ignored. Remove that folder.");
+            }
+        }
+        health.moveTo(new Condition(Condition.State.CONNECTING, "this server has won its election", null));
+        Destination opened = Destination.open(config, state, flushPeriod, health);
+        opened.start();
+        running = opened;
+    }
+
+    /** Closes its clients' connections, and saves their cursors if the term still allows. */
+    @Override
+    public void close() {
+        Destination ending = running;
+        running = null;
+        if (ending != null) {
+            ending.close();
+        }
+    }
+
+    @Override
+    public DestinationConfig config() {
+        return config;
+    }
+
+    @Override
+    public Health health() {
+        return health;
+    }
+
+    @Override
+    public void start() {
+        // The election does, if this server wins.
+    }
+
+    @Override
+    public CompletableFuture<Feed> subscribe(String subscriber, String filter, String holder) {
+        requested = true;
+        return here().thenCompose(destination -> destination.subscribe(subscriber, filter, holder));
+    }
+
+    @Override
+    public CompletableFuture<Feed> observe(String filter, String holder) {
+        return here().thenCompose(destination -> destination.observe(filter, holder));
+    }
+
+    @Override
+    public CompletableFuture<Feed> attach(String subscriber, String holder) {
+        return here().thenCompose(destination -> destination.attach(subscriber, holder));
+    }
+
+    @Override
+    public CompletableFuture<Void> unsubscribe(String subscriber) {
+        return here().thenCompose(destination -> destination.unsubscribe(subscriber));
+    }
+
+    /** A client may have seen our running node before the term has begun here, so it is refused only after a round. */
+    private CompletableFuture<Destination> here() {
+        Destination now = running;
+        if (now != null) {
+            return CompletableFuture.completedFuture(now);
+        }
+        return nextRound.get().thenApply(done -> {
+            Destination then = running;
+            if (then == null) {
+                throw new Failure(
+                        Failure.Code.NOT_RUNNING,
+                        "on this server, " + config.name() + " is "
+                                + health.condition()
+                                        .toString()
+                                        .lines()
+                                        .findFirst()
+                                        .orElse(""),
+                        "connect through ZooKeeper, or list every server.");
+            }
+            return then;
+        });
+    }
+}

@@ -1,0 +1,5 @@
+/** Internal: which of several servers runs each destination, as ZooKeeper decides. */
+@NullMarked
+package io.canalpg.internal.server.cluster;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,95 @@
+package io.canalpg.internal.endtoend;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.canalpg.internal.client.Ensemble;
+import io.canalpg.internal.fixtures.ZooKeeperServer;
+import io.canalpg.internal.pg.catalog.KeyHistory;
+import io.canalpg.internal.protocol.Address;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.ZooKeeperLayout;
+import io.canalpg.internal.store.state.StateStore;
+import io.canalpg.internal.store.state.Term;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.curator.framework.CuratorFramework;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** The state store against a real ZooKeeper, where a test can act as the server that does not know it is deposed. */
+class FencingIT {
+    private static final Address SELF = new Address("127.0.0.1", 1);
+
+    private ZooKeeperServer zooKeeper;
+    private ZooKeeperLayout layout;
+    private CuratorFramework client;
+
+    record Tables(List<KeyHistory.Version> primaryKeys) {}
+
+    @BeforeEach
+    void connect() throws Exception {
+        zooKeeper = new ZooKeeperServer();
+        layout = ZooKeeperLayout.parse(zooKeeper.address());
+        client = new Ensemble(layout, Duration.ofSeconds(10), "").newClient();
+        client.start();
+        client.blockUntilConnected();
+        client.create().creatingParentsIfNeeded().forPath(layout.state("d"));
+    }
+
+    @AfterEach
+    void disconnect() throws Exception {
+        client.close();
+        zooKeeper.close();
+    }
+
+    @Test
+    void aDeposedServerCanWriteNothing() throws Exception {
+        StateStore deposed = Term.win(client, layout, "d", SELF).orElseThrow().stateStore();
+        deposed.write("doc", Map.of("by", "first"));
+        assertThat(Term.win(client, layout, "d", SELF)).isEmpty();
+
+        client.delete().forPath(layout.running("d"));
+        assertThatThrownBy(() -> deposed.write("doc", Map.of("by", "nobody"))).hasMessageContaining("no longer holds");
+
+        StateStore successor = Term.win(client, layout, "d", SELF).orElseThrow().stateStore();
+        assertThatThrownBy(() -> deposed.write("doc", Map.of("by", "ghost"))).hasMessageContaining("no longer holds");
+        assertThatThrownBy(() -> deposed.write("new", Map.of("by", "ghost"))).hasMessageContaining("no longer holds");
+        assertThatThrownBy(deposed::proveElected).hasMessageContaining("no longer holds");
+        assertThatThrownBy(deposed::erase).hasMessageContaining("no longer holds");
+        assertThat(successor.read("doc", Object.class)).hasValue(Map.of("by", "first"));
+        assertThat(successor.names()).containsExactly("doc");
+    }
+
+    @Test
+    void fiveThousandTablesWithLongKeysAndAHistoryFitANode() throws Exception {
+        StateStore state = Term.win(client, layout, "d", SELF).orElseThrow().stateStore();
+        Random random = new Random(4);
+        Tables tables = new Tables(IntStream.range(0, 10_000)
+                .mapToObj(i -> new KeyHistory.Version(
+                        16_384 + i / 2,
+                        new Lsn(random.nextLong(1L << 40)),
+                        Stream.generate(() -> "a_long_key_column_" + Long.toHexString(random.nextLong()))
+                                .limit(3)
+                                .toList()))
+                .toList());
+
+        state.write("tables", tables);
+        assertThat(state.read("tables", Tables.class)).hasValue(tables);
+    }
+
+    @Test
+    void aDocumentThatCannotFitIsRefusedWithoutBreakingTheSession() throws Exception {
+        StateStore state = Term.win(client, layout, "d", SELF).orElseThrow().stateStore();
+
+        assertThatThrownBy(() -> state.write(
+                        "big", Map.of("noise", new Random(5).longs(200_000).toArray())))
+                .hasMessageContaining("a node holds 1 MB");
+        assertThat(state.proveElected()).isTrue();
+    }
+}
