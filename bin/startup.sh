@@ -25,15 +25,19 @@ nohup "$home/bin/canal" server --conf "$conf" --log-dir "$logs" </dev/null >>"$r
 pid=$!
 echo "$pid" >"$pid_file"
 
+told=
 until grep -q '^Canal PG is ready' "$report"; do
   if ! kill -0 "$pid" 2>/dev/null; then
     status=1
     wait "$pid" || status=$?
     [ "$(cat "$pid_file" 2>/dev/null)" != "$pid" ] || rm -f "$pid_file"
-    cat "$report" >&2
+    grep -v '^Waiting' "$report" >&2 || true
     exit "$status"
+  fi
+  if [ -z "$told" ] && grep '^Waiting' "$report"; then
+    told=yes
   fi
   pause
 done
-cat "$report"
+grep -v '^Waiting' "$report"
 echo "It is process $pid, and logs to $logs/canal.log"

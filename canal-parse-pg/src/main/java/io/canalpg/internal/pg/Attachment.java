@@ -18,6 +18,7 @@ import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.SlotClaim;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 
@@ -28,6 +29,9 @@ import java.util.function.Consumer;
 final class Attachment {
     private static final String BUILT_IN_TYPES =
             "SELECT oid::int4, typname, format_type(oid, NULL) FROM pg_type WHERE oid < 10000";
+
+    private static final String OLDEST_WRITERS =
+            "SELECT pid FROM pg_stat_activity WHERE backend_xid IS NOT NULL ORDER BY age(backend_xid) DESC LIMIT 5";
 
     /** A stream that is proven to continue where we were. */
     record Attached(ReplicationStream stream, Timelines timelines, TypeCatalog types, Checkpoint from) {}
@@ -106,9 +110,15 @@ final class Attachment {
     private Lsn createSlot(Link replication, Link sql, SlotClaim claim) throws SQLException {
         // The claim binds the settings from here on, so it waits for the checks that a changed setting might pass.
         coverage.checkPossible(sql);
+        if (journal.claim() == null) {
+            coverage.requireNamesFree(sql);
+        }
         journal.saveClaim(claim);
         coverage.establish(sql);
-        progress.accept("making slot \"" + claim.slot() + "\", which waits for the transactions that are open now");
+        List<String> writers = sql.query(OLDEST_WRITERS, row -> row.getString(1));
+        progress.accept("making slot \"" + claim.slot() + "\""
+                + (writers.isEmpty() ? "" : ", which waits for the open transactions of processes " + writers)
+                + ". Nothing is captured until it is made");
         try {
             return Slot.create(replication, claim.slot());
         } catch (SQLException e) {

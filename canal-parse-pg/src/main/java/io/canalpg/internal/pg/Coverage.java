@@ -4,6 +4,7 @@ import io.canalpg.internal.pg.catalog.CatalogTable;
 import io.canalpg.internal.pg.catalog.Continuity;
 import io.canalpg.internal.pg.catalog.KeyHistory;
 import io.canalpg.internal.pg.catalog.ManagedPublications;
+import io.canalpg.internal.pg.catalog.PublicationMoves;
 import io.canalpg.internal.pg.link.Endpoint;
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.Sql;
@@ -12,11 +13,9 @@ import io.canalpg.internal.pg.link.SqlStates;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Lsn;
 import java.sql.SQLException;
-import java.util.HashSet;
-import java.util.LinkedHashSet;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -42,6 +41,8 @@ final class Coverage {
         Endpoint endpoint = settings.endpoint();
         if (!settings.managesPublications()) {
             requirePublications(link, Lsn.ZERO);
+            new Shortfalls(settings, link, CatalogTable.survey(link, settings.filter()::includes))
+                    .requireNoPartitionSlips();
         } else if (!link.queryOne(
                 "SELECT has_database_privilege(current_database(), 'CREATE')", row -> row.getBoolean(1))) {
             throw new Failure(
@@ -50,6 +51,20 @@ final class Coverage {
                     "run GRANT CREATE ON DATABASE " + Sql.identifier(endpoint.database()) + " TO "
                             + Sql.identifier(endpoint.user())
                             + "; or name a publication of your own in canal.instance.pg.publication.");
+        }
+    }
+
+    /** A publication that has one of our names before we have claimed it is someone else's, and not ours to alter. */
+    void requireNamesFree(Link link) throws SQLException {
+        List<String> taken = new ArrayList<>(managed.names());
+        taken.removeAll(ManagedPublications.missing(link, taken));
+        if (settings.managesPublications() && !taken.isEmpty()) {
+            throw new Failure(
+                    Failure.Code.SLOT_NOT_OURS,
+                    "publication \"" + taken.get(0) + "\" exists, but we have no record of making it.",
+                    "to use it as it is, name it in canal.instance.pg.publication. Otherwise choose another"
+                            + " canal.instance.pg.slot, or run DROP PUBLICATION "
+                            + taken.stream().map(Sql::identifier).collect(Collectors.joining(", ")) + ";");
         }
     }
 
@@ -67,33 +82,25 @@ final class Coverage {
 
     /** Under a living slot. */
     synchronized void reconcile(Link link, Lsn checkpoint) throws SQLException {
-        for (ManagedPublications.Move move : review(link, checkpoint).made()) {
+        for (PublicationMoves.Move move : review(link, checkpoint).made()) {
             listener.notice(describe(move));
         }
     }
 
-    private ManagedPublications.Outcome review(Link link, Lsn checkpoint) throws SQLException {
+    private PublicationMoves.Outcome review(Link link, Lsn checkpoint) throws SQLException {
         requirePublications(link, checkpoint);
         List<CatalogTable> tables = CatalogTable.survey(link, settings.filter()::includes);
         boolean beforeSlot = checkpoint.equals(Lsn.ZERO);
         Lsn now = link.queryOne("SELECT pg_current_wal_lsn()", row -> Lsn.parse(row.getString(1)));
         keys.record(tables, beforeSlot ? Lsn.ZERO : now, checkpoint);
 
-        Set<String> warnings = new LinkedHashSet<>();
-        if (tables.isEmpty()) {
-            warnings.add("No table in " + settings.endpoint() + " matches the filter. Check"
-                    + " canal.instance.filter.regex: it is matched against schema.table, as in public\\\\..*");
-        }
-        ManagedPublications.Outcome outcome = new ManagedPublications.Outcome(List.of(), Map.of());
-        if (settings.managesPublications()) {
-            outcome = managed.reconcile(link, tables);
-            tables.forEach(table -> shortfall(table).ifPresent(warnings::add));
-            outcome.failed()
-                    .forEach((move, e) -> warnings.add("The publication of table " + move.table()
-                            + " cannot be brought up to date: " + SqlFailures.describe(e) + ". We keep trying."));
-        } else {
-            unpublished(link, tables).ifPresent(warnings::add);
-        }
+        PublicationMoves.Outcome outcome = settings.managesPublications()
+                ? managed.reconcile(link, tables, !beforeSlot)
+                : new PublicationMoves.Outcome(List.of(), Map.of());
+        Set<String> warnings = new Shortfalls(settings, link, tables).warnings();
+        outcome.failed()
+                .forEach((move, e) -> warnings.add("The publication of table " + move.table()
+                        + " cannot be brought up to date: " + SqlFailures.describe(e) + ". We keep trying."));
         listener.standingWarnings(warnings);
         return outcome;
     }
@@ -115,51 +122,7 @@ final class Coverage {
                         Continuity.START_OVER);
     }
 
-    private Optional<String> shortfall(CatalogTable table) {
-        String name = Sql.table(table.name());
-        if (!table.logged()) {
-            return Optional.of(
-                    "Table " + table.name() + " is not captured: it, or a partition of it, is unlogged."
-                            + " Run ALTER TABLE ... SET LOGGED on that, or list the table in canal.instance.filter.black.regex.");
-        }
-        if (!table.owned()) {
-            return Optional.of("Table " + table.name() + " cannot be published: role "
-                    + settings.endpoint().user() + " does not own it. Grant it the owner's role, or run ALTER TABLE "
-                    + name + " OWNER TO " + Sql.identifier(settings.endpoint().user())
-                    + "; or name a publication of your own in canal.instance.pg.publication.");
-        }
-        if (!table.unidentified().isEmpty()) {
-            return Optional.of("Table " + table.name() + " has no usable replica identity, so only its inserts and"
-                    + " truncates are captured. Give it a primary key, or run "
-                    + table.unidentified().stream()
-                            .map(part -> "ALTER TABLE " + part + " REPLICA IDENTITY FULL;")
-                            .collect(Collectors.joining(" ")));
-        }
-        return Optional.empty();
-    }
-
-    /** The matching tables that the user's own publications leave out. */
-    private Optional<String> unpublished(Link link, List<CatalogTable> tables) throws SQLException {
-        String sql = """
-                SELECT coalesce(pg_partition_root(t.relid), t.relid)::oid::int8
-                FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t WHERE p.pubname = ?
-                """;
-        Set<Integer> published = new HashSet<>();
-        for (String publication : settings.publications()) {
-            published.addAll(link.query(sql, row -> (int) row.getLong(1), publication));
-        }
-        List<String> names = tables.stream()
-                .filter(table -> !published.contains(table.oid()))
-                .map(table -> table.name().toString())
-                .toList();
-        return names.isEmpty()
-                ? Optional.empty()
-                : Optional.of(names.size() + " tables match the filter but are not in your publication: "
-                        + names.stream().limit(20).collect(Collectors.joining(", "))
-                        + ". Add them with ALTER PUBLICATION, or narrow canal.instance.filter.regex.");
-    }
-
-    private String describe(ManagedPublications.Move move) {
+    private String describe(PublicationMoves.Move move) {
         String table = "Table " + move.table();
         if (move.to() == null) {
             return table + " is no longer captured.";

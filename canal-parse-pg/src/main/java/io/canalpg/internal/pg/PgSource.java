@@ -88,7 +88,10 @@ public final class PgSource implements AutoCloseable {
             failure = e;
         }
         boolean retry = mayPass(failure);
-        moveTo(retry ? State.RETRYING : State.STOPPED, failure.getMessage(), failure);
+        String caveat = retry && journal.checkpoint() == null
+                ? " Nothing is captured until a first connection has made the slot."
+                : "";
+        moveTo(retry ? State.RETRYING : State.STOPPED, failure.getMessage() + caveat, failure);
         return retry;
     }
 

@@ -7,6 +7,8 @@ import io.canalpg.internal.pg.link.Endpoint;
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.Sql;
 import io.canalpg.internal.pg.link.SqlFailures;
+import io.canalpg.internal.pg.link.SqlStates;
+import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.SlotClaim;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -38,18 +40,18 @@ public final class Teardown {
         if (claim.ownsSlot()) {
             objects.add("slot \"" + claim.slot() + "\"");
         }
-        publications().forEach(name -> objects.add("publication \"" + name + "\""));
+        publications().forEach(name -> objects.add("publication \"" + name + "\" in database " + claim.database()));
         return objects;
     }
 
-    /** Returns false, having touched nothing, if the server is not the cluster in which they were made. */
-    public boolean run() {
+    /** Touches nothing if the server is not the cluster in which they were made. */
+    public void run() {
         Endpoint endpoint = settings.endpoint().inDatabase(claim.database());
         try (Dialer dialer = new Dialer(endpoint, settings.applicationName());
                 Link link = dialer.connectForReplication()) {
             if (claim.systemId() != 0
                     && claim.systemId() != ServerIdentity.read(link).timelines().systemId()) {
-                return false;
+                throw outOfReach(endpoint + " is not the cluster in which they were made");
             }
             if (claim.ownsSlot() && Slot.find(link, claim.slot()).isPresent()) {
                 Slot.drop(link, claim.slot());
@@ -57,10 +59,20 @@ public final class Teardown {
             for (String name : publications()) {
                 link.execute("DROP PUBLICATION IF EXISTS " + Sql.identifier(name));
             }
-            return true;
         } catch (SQLException e) {
+            if (SqlStates.is(e, SqlStates.INVALID_CATALOG_NAME)) {
+                throw outOfReach("database " + endpoint + " does not exist");
+            }
             throw SqlFailures.explain(e, endpoint);
         }
+    }
+
+    private Failure outOfReach(String why) {
+        return new Failure(
+                Failure.Code.SOURCE_CHANGED,
+                "nothing was dropped: " + why + ".",
+                "point canal.instance.master.address at the old cluster, where slot \"" + claim.slot()
+                        + "\" would go on keeping WAL. If that database is gone, run bin/canal drop --forget.");
     }
 
     private List<String> publications() {

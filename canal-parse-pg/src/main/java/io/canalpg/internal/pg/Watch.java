@@ -68,8 +68,8 @@ final class Watch implements AutoCloseable {
             }
         } catch (RuntimeException e) {
             objection = e;
-        } catch (InterruptedException e) {
-            objection = new IllegalStateException("the watch was interrupted", e);
+        } catch (InterruptedException | Error e) {
+            objection = new IllegalStateException("the watch has died", e);
         }
     }
 

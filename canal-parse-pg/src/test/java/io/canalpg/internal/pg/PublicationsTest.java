@@ -2,6 +2,13 @@ package io.canalpg.internal.pg;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.canalpg.internal.pg.catalog.CatalogTable;
+import io.canalpg.internal.pg.catalog.ManagedPublications;
+import io.canalpg.internal.pg.encode.CaptureFilter;
+import io.canalpg.internal.pg.link.Dialer;
+import io.canalpg.internal.pg.link.Endpoint;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.protocol.Address;
 import java.sql.Connection;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -51,6 +58,66 @@ class PublicationsTest extends SharedServer {
         assertThat(parser.notices)
                 .anyMatch(notice -> notice.contains("public.t has lost its identity"))
                 .anyMatch(notice -> notice.contains("is captured from now on"));
+    }
+
+    @Test
+    void aPublicationThatHasOurNameIsNotTakenOver() throws Exception {
+        db.execute("CREATE PUBLICATION " + parser.slot + " FOR TABLE t WITH (publish = 'insert')");
+        assertThat(parser.launch()).startsWith("STOPPED SLOT_NOT_OURS: publication");
+        assertThat(parser.journal.claim()).isNull();
+
+        db.execute("DROP PUBLICATION " + parser.slot);
+        parser.start();
+        db.execute("ALTER PUBLICATION " + parser.slot + " SET (publish = 'insert')");
+        assertThat(parser.start().warnings).singleElement().asString().contains("was altered by someone else");
+    }
+
+    @Test
+    void aTableThatIsRenamedAfterTheSurveyIsNotMistakenForAnother() throws Exception {
+        parser.start();
+        stopParser();
+        db.execute("CREATE TABLE fresh (id int PRIMARY KEY)");
+        Endpoint endpoint = new Endpoint(
+                new Address("127.0.0.1", db.port()), db.name(), db.user(), db.password(), "disable", parser.timeout);
+        try (Link link = new Dialer(endpoint, "test").connect()) {
+            List<CatalogTable> survey = CatalogTable.survey(link, table -> true);
+            db.execute(
+                    "ALTER TABLE t RENAME TO renamed; ALTER TABLE fresh RENAME TO moved; CREATE TABLE fresh (id int)");
+
+            assertThat(ManagedPublications.of(parser.slot)
+                            .reconcile(link, survey, true)
+                            .made())
+                    .isEmpty();
+        }
+        assertThat(db.column("SELECT tablename FROM pg_publication_tables")).containsExactly("renamed");
+    }
+
+    @Test
+    void partitionsThatWouldSlipPastTheFilterAreRefused() throws Exception {
+        db.execute("""
+                CREATE TABLE p (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE p1 PARTITION OF p DEFAULT;
+                CREATE PUBLICATION mine FOR ALL TABLES""");
+        parser.publications = List.of("mine");
+        parser.filter = table -> table.name().equals("p");
+        assertThat(parser.launch()).startsWith("STOPPED SOURCE_UNFIT").contains("publish_via_partition_root = true");
+
+        parser.filter = CaptureFilter.ALL;
+        assertThat(parser.start().warnings).singleElement().asString().contains("under the names of its partitions");
+    }
+
+    @Test
+    void aKeyThatAPartitionDoesNotLogIsNeitherMarkedNorMadeUp() throws Exception {
+        db.execute("""
+                CREATE TABLE p (id int, u int NOT NULL, r int, PRIMARY KEY (id, r)) PARTITION BY LIST (r);
+                CREATE TABLE p1 PARTITION OF p DEFAULT; CREATE UNIQUE INDEX i ON p (u, r);
+                ALTER TABLE p REPLICA IDENTITY USING INDEX i; INSERT INTO p VALUES (1, 100, 1)""");
+        assertThat(parser.start().warnings)
+                .singleElement()
+                .asString()
+                .contains("ALTER TABLE public.p1 REPLICA IDENTITY FULL");
+        db.execute("UPDATE p SET u = 200; DELETE FROM p");
+
+        assertThat(parser.changes()).containsExactly("UPDATE p [id*=1, u*=200, r*=1]", "DELETE p [id=1, r=1]");
     }
 
     @Test

@@ -8,10 +8,30 @@ import io.canalpg.internal.fixtures.PostgresBinaries;
 import io.canalpg.internal.pg.link.Sql;
 import io.canalpg.internal.protocol.Position;
 import java.nio.file.Path;
+import java.sql.Connection;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class VersionsTest {
+    @Test
+    void onAnOldMinorATableThatJoinsUnderAWriterIsCaptured() throws Exception {
+        try (Postgres postgres = Postgres.launch(PostgresBinaries.of(Path.of("target/postgres/13.jar")));
+                Parser parser = new Parser(postgres.newDatabase()).start();
+                Connection writer = parser.database.connect()) {
+            parser.database.execute("CREATE TABLE t (id int PRIMARY KEY)");
+            writer.setAutoCommit(false);
+            writer.createStatement().execute("INSERT INTO t VALUES (1)");
+            Parser.until(() ->
+                    !parser.notices.isEmpty() || parser.warnings.toString().contains("lock timeout"));
+            writer.commit();
+            Parser.until(() -> !parser.notices.isEmpty());
+            parser.database.execute("INSERT INTO t VALUES (2)");
+
+            assertThat(parser.changes()).containsExactly("INSERT t [id#*=2]");
+        }
+    }
+
     @ParameterizedTest(name = "PostgreSQL {0}")
     @ValueSource(ints = {13, 14, 15, 16, 17, 18})
     void capturesResumesAndRefusesAGap(int version) throws Exception {

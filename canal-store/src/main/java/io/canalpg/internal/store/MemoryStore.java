@@ -13,6 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -123,29 +124,27 @@ public final class MemoryStore {
     }
 
     /** Starts reading as a subscriber. Another holder's feed ends, and {@code displaced} gets that holder's name. */
-    public synchronized Feed attach(String name, String holder, Consumer<String> displaced) {
+    public synchronized Feed attach(String name, Holder holder, Consumer<String> displaced) {
         Reader subscriber = subscribers.get(name);
         if (subscriber == null) {
             throw notSubscribed(name);
         }
         Hold earlier = holds.get(subscriber);
-        if (earlier != null && earlier.holder.equals(holder)) {
+        if (earlier != null && earlier.holder.name().equals(holder.name())) {
             return earlier;
         }
+        if (earlier != null && earlier.holder.askedAtNanos() - holder.askedAtNanos() > 0) {
+            throw takenOver(name, earlier.holder);
+        }
         if (earlier != null) {
-            revoke(
-                    subscriber,
-                    new Failure(
-                            Failure.Code.TAKEN_OVER,
-                            "subscriber \"" + name + "\" is now read by " + holder + ".",
-                            "give each consumer a subscriber name of its own."));
-            displaced.accept(earlier.holder);
+            revoke(subscriber, takenOver(name, holder));
+            displaced.accept(earlier.holder.name());
         }
         return hold(subscriber, holder);
     }
 
     /** Starts reading at the oldest whole transaction in the ring, without holding or releasing anything. */
-    public synchronized Feed observe(Filter filter, String holder) {
+    public synchronized Feed observe(Filter filter, Holder holder) {
         Reader observer = new Reader(ring, oldestRetainedTransaction(), filter, true);
         observers.add(observer);
         return hold(observer, holder);
@@ -173,6 +172,11 @@ public final class MemoryStore {
                 .filter(named -> named.getValue().acknowledged().sequence() == releasePoint.sequence())
                 .map(Map.Entry::getKey)
                 .toList());
+    }
+
+    /** While the ring is full, a number that changes whenever an entry is released. */
+    public synchronized OptionalLong fullAt() {
+        return full ? OptionalLong.of(releasePoint.sequence()) : OptionalLong.empty();
     }
 
     public synchronized long heldBytes() {
@@ -223,7 +227,7 @@ public final class MemoryStore {
                 ring.oldest(), whole ? Position.START : oldest.position().end(), false);
     }
 
-    private Hold hold(Reader reader, String holder) {
+    private Hold hold(Reader reader, Holder holder) {
         if (closed != null) {
             throw closed;
         }
@@ -241,6 +245,13 @@ public final class MemoryStore {
         }
     }
 
+    private static Failure takenOver(String name, Holder by) {
+        return new Failure(
+                Failure.Code.TAKEN_OVER,
+                "subscriber \"" + name + "\" is now read by " + by + ".",
+                "give each consumer a subscriber name of its own.");
+    }
+
     private static Failure notSubscribed(String name) {
         return new Failure(Failure.Code.NOT_SUBSCRIBED, "\"" + name + "\" is not a subscriber.", "subscribe first.");
     }
@@ -248,11 +259,11 @@ public final class MemoryStore {
     /** A feed, which can touch its reader only until it is revoked. */
     private final class Hold implements Feed {
         private final Reader reader;
-        private final String holder;
+        private final Holder holder;
         private Runnable onEviction = () -> {};
         private @Nullable Failure revoked;
 
-        Hold(Reader reader, String holder) {
+        Hold(Reader reader, Holder holder) {
             this.reader = reader;
             this.holder = holder;
         }

@@ -119,7 +119,7 @@ class DeliveryPropertyTest {
             if (feed != null) {
                 feed.close();
             }
-            feed = store.attach(name(), "holder", displaced -> {});
+            feed = store.attach(name(), new Holder("holder", 0), displaced -> {});
             outstanding.clear();
             next = -1;
             Predicate<EncodedEntry> wanted = entry -> entry.kind() == EncodedEntry.Kind.CHANGE

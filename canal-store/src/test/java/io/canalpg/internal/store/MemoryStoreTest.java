@@ -21,7 +21,7 @@ class MemoryStoreTest {
     @Test
     void withNoSubscriberNothingIsReleased() throws Exception {
         commit(1, "ab");
-        take(store.observe(Filter.ALL, "tail"), 99);
+        take(store.observe(Filter.ALL, new Holder("tail", 0)), 99);
 
         assertThat(store.progress().checkpoint()).isNull();
         assertThat(store.laggards()).hasValue(List.of());
@@ -166,7 +166,7 @@ class MemoryStoreTest {
         CompletableFuture<Delivery> waiting = older.poll(new Demand(1, 1, false));
 
         List<String> displaced = new ArrayList<>();
-        Feed newer = store.attach("s", "newer", displaced::add);
+        Feed newer = store.attach("s", new Holder("newer", 1), displaced::add);
         Delivery again = take(newer, 99);
 
         assertThat(displaced).containsExactly("holder");
@@ -175,6 +175,8 @@ class MemoryStoreTest {
         assertThat(older.acknowledge(lost.batchId())).isFalse();
         assertThat(older.acknowledge(again.batchId())).isFalse();
         older.close();
+        assertThatThrownBy(() -> store.attach("s", new Holder("delayed", 0), displaced::add))
+                .hasMessageContaining("TAKEN_OVER");
         assertThat(newer.acknowledge(again.batchId())).isTrue();
     }
 
@@ -182,7 +184,7 @@ class MemoryStoreTest {
     void anObserverReadsReleasedEntriesAndIsToldWhenOvertaken() throws Exception {
         subscribe("s", "z");
         commit(1, "a");
-        Feed observer = store.observe(Filter.ALL, "tail");
+        Feed observer = store.observe(Filter.ALL, new Holder("tail", 0));
         assertThat(spell(take(observer, 2))).isEqualTo("(1a");
 
         commit(2, "b".repeat(100));
@@ -209,7 +211,7 @@ class MemoryStoreTest {
 
     private Feed subscribe(String name, String tables) {
         store.subscribe(name, tables.isEmpty() ? null : Entries.filter(tables));
-        return store.attach(name, "holder", displaced -> {});
+        return store.attach(name, new Holder("holder", 0), displaced -> {});
     }
 
     private void commit(int n, String tables) throws InterruptedException {

@@ -13,9 +13,17 @@ import java.util.function.Predicate;
  * @param owned whether our role may add it to a publication
  * @param logged false if it, or any of its partitions, is unlogged
  * @param unidentified it or those of its partitions whose updates and deletes would fail if they were published
+ * @param unlike its partitions that may log less of an old row than it does
  */
 public record CatalogTable(
-        int oid, TableName name, boolean owned, boolean logged, List<String> primaryKey, List<String> unidentified) {
+        int oid,
+        TableName name,
+        boolean owned,
+        boolean logged,
+        boolean partitioned,
+        List<String> primaryKey,
+        List<String> unidentified,
+        List<String> unlike) {
 
     /**
      * An identity is usable if it is FULL, or a valid index that is not deferrable. From 18 on it must also have no
@@ -24,6 +32,7 @@ public record CatalogTable(
     private static final String SURVEY = """
             WITH member AS (
                 SELECT coalesce(pg_partition_root(c.oid), c.oid) AS root, c.oid, c.relkind, c.relpersistence,
+                       c.relreplident,
                        CASE c.relreplident
                        WHEN 'f' THEN NOT EXISTS (
                            SELECT FROM pg_attribute a
@@ -35,17 +44,20 @@ public record CatalogTable(
                        END AS identified
                 FROM pg_class c WHERE c.relkind IN ('r', 'p') AND c.relpersistence <> 't' AND c.oid >= 16384
             ), tree AS (
-                SELECT root, bool_and(relpersistence = 'p') AS logged,
-                       array_agg(oid::regclass::text ORDER BY oid)
-                           FILTER (WHERE NOT identified AND (relkind = 'r' OR oid = root)) AS unidentified
-                FROM member GROUP BY root
+                SELECT m.root, bool_and(m.relpersistence = 'p') AS logged,
+                       array_agg(m.oid::regclass::text ORDER BY m.oid)
+                           FILTER (WHERE NOT m.identified AND (m.relkind = 'r' OR m.oid = m.root)) AS unidentified,
+                       array_agg(m.oid::regclass::text ORDER BY m.oid)
+                           FILTER (WHERE m.relkind = 'r' AND m.relreplident NOT IN ('f', r.relreplident)) AS unlike
+                FROM member m JOIN pg_class r ON r.oid = m.root GROUP BY m.root
             )
             SELECT c.oid::int8, n.nspname, c.relname,
                    pg_has_role(c.relowner, 'USAGE') AND has_schema_privilege(n.oid, 'USAGE'), tree.logged,
-                   ARRAY(SELECT a.attname::text
-                         FROM pg_constraint k JOIN pg_attribute a ON a.attrelid = k.conrelid AND a.attnum = ANY (k.conkey)
+                   c.relkind = 'p',
+                   ARRAY(SELECT a.attname::text FROM pg_constraint k
+                         JOIN pg_attribute a ON a.attrelid = k.conrelid AND a.attnum = ANY (k.conkey)
                          WHERE k.conrelid = c.oid AND k.contype = 'p' ORDER BY a.attnum),
-                   coalesce(tree.unidentified, '{}')
+                   coalesce(tree.unidentified, '{}'), coalesce(tree.unlike, '{}')
             FROM tree JOIN pg_class c ON c.oid = tree.root JOIN pg_namespace n ON n.oid = c.relnamespace
             WHERE n.nspname <> 'information_schema'
             ORDER BY 2, 3
@@ -57,13 +69,26 @@ public record CatalogTable(
                 .toList();
     }
 
+    public List<String> columns(Link link) throws SQLException {
+        return link.query(
+                "SELECT attname FROM pg_attribute WHERE attrelid = ?::oid AND attnum > 0 AND NOT attisdropped",
+                row -> row.getString(1),
+                Integer.toUnsignedLong(oid));
+    }
+
     private static CatalogTable read(ResultSet row) throws SQLException {
         return new CatalogTable(
                 (int) row.getLong(1),
                 new TableName(row.getString(2), row.getString(3)),
                 row.getBoolean(4),
                 row.getBoolean(5),
-                List.of((String[]) row.getArray(6).getArray()),
-                List.of((String[]) row.getArray(7).getArray()));
+                row.getBoolean(6),
+                names(row, 7),
+                names(row, 8),
+                names(row, 9));
+    }
+
+    private static List<String> names(ResultSet row, int column) throws SQLException {
+        return List.of((String[]) row.getArray(column).getArray());
     }
 }

@@ -10,10 +10,10 @@ import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,7 +30,10 @@ public final class PgOutputDecoder {
     private final ChangeEvents events;
     private final Map<Integer, Relation> relations = new HashMap<>();
     private final Map<Integer, Relation.TypeName> userTypes = new HashMap<>();
-    private final Map<Integer, Set<Integer>> keyOnlyLeavesByRoot = new HashMap<>();
+
+    /** For each root, the identity of each of its leaves that has been seen and is not FULL. */
+    private final Map<Integer, Map<Integer, Set<String>>> leafIdentities = new HashMap<>();
+
     private @Nullable Relation justDescribed;
 
     public PgOutputDecoder(ChangeEvents events) {
@@ -85,10 +88,16 @@ public final class PgOutputDecoder {
             int typeOid = in.getInt();
             attributes.add(new Relation.Attribute(name, identity, typeOid, in.getInt(), userTypes.get(typeOid)));
         }
-        // The server repeats a description whenever its caches are reset. Keeping the instance keeps the
-        // comparison that each row pays for down to one of references.
-        Relation described = new Relation(oid, table, fullIdentity, List.copyOf(attributes));
-        justDescribed = relations.merge(oid, described, (known, sent) -> known.equals(sent) ? known : sent);
+        justDescribed = remember(oid, table, fullIdentity, List.copyOf(attributes));
+    }
+
+    /** The server repeats descriptions. Keeping an equal one's instance keeps each row's comparison to a reference. */
+    private Relation remember(int oid, TableName table, boolean fullIdentity, List<Relation.Attribute> attributes) {
+        Set<String> loggedByLeaves = leafIdentities.getOrDefault(oid, Map.of()).values().stream()
+                .reduce((some, others) -> some.stream().filter(others::contains).collect(Collectors.toSet()))
+                .orElse(null);
+        Relation described = new Relation(oid, table, fullIdentity, attributes, loggedByLeaves);
+        return relations.merge(oid, described, (known, sent) -> known.equals(sent) ? known : sent);
     }
 
     private void type(ByteBuffer in) {
@@ -125,15 +134,13 @@ public final class PgOutputDecoder {
         Relation relation = known(in.getInt());
         Relation leaf = justDescribed;
         justDescribed = null;
-        if (leaf != null && leaf.oid() != relation.oid()) {
-            Set<Integer> keyOnly = keyOnlyLeavesByRoot.computeIfAbsent(relation.oid(), root -> new HashSet<>());
-            if (leaf.fullIdentity()) {
-                keyOnly.remove(leaf.oid());
-            } else {
-                keyOnly.add(leaf.oid());
-            }
+        if (leaf == null || leaf.oid() == relation.oid()) {
+            return relation;
         }
-        return relation;
+        leafIdentities
+                .computeIfAbsent(relation.oid(), root -> new HashMap<>())
+                .compute(leaf.oid(), (oid, earlier) -> leaf.fullIdentity() ? null : leaf.identity());
+        return remember(relation.oid(), relation.table(), relation.fullIdentity(), relation.attributes());
     }
 
     private Relation known(int oid) {
@@ -150,13 +157,12 @@ public final class PgOutputDecoder {
     }
 
     /** In an image that is not whole, the columns that were not logged are sent as if they were NULL. */
-    private Tuple oldTuple(ByteBuffer in, Relation relation) {
+    private static Tuple oldTuple(ByteBuffer in, Relation relation) {
         char tag = (char) in.get();
         if (tag != 'K' && tag != 'O') {
             throw new Malformed("the old tuple's tag is '" + tag + "', not 'K' or 'O'");
         }
-        boolean whole = tag == 'O'
-                && keyOnlyLeavesByRoot.getOrDefault(relation.oid(), Set.of()).isEmpty();
+        boolean whole = tag == 'O' && relation.loggedByLeaves() == null;
         return tuple(in, relation, whole ? Tuple.NULL : Tuple.UNKNOWN);
     }
 

@@ -2,10 +2,35 @@ package io.canalpg.internal.pg.decode;
 
 import io.canalpg.internal.protocol.TableName;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** A table as it was at some point of the log. */
-public record Relation(int oid, TableName table, boolean fullIdentity, List<Attribute> attributes) {
+/**
+ * A table as it was at some point of the log.
+ *
+ * @param loggedByLeaves for a root with partitions that are not FULL, the columns whose old values all of those log
+ */
+public record Relation(
+        int oid,
+        TableName table,
+        boolean fullIdentity,
+        List<Attribute> attributes,
+        @Nullable Set<String> loggedByLeaves) {
+    Set<String> identity() {
+        return attributes.stream()
+                .filter(Attribute::identity)
+                .map(Attribute::name)
+                .collect(Collectors.toSet());
+    }
+
+    /** The columns that tell which row changed; none if the stream cannot be relied on to carry all of them. */
+    public Set<String> key(List<String> recordedPrimaryKey) {
+        Set<String> key = fullIdentity ? Set.copyOf(recordedPrimaryKey) : identity();
+        boolean present = attributes.stream().map(Attribute::name).toList().containsAll(key);
+        return present && (loggedByLeaves == null || loggedByLeaves.containsAll(key)) ? key : Set.of();
+    }
+
     /**
      * One column.
      *

@@ -11,6 +11,7 @@ import io.canalpg.protocol.RowChange;
 import io.canalpg.protocol.RowData;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,15 +38,12 @@ final class TableEncoder {
                 .build()
                 .toByteArray();
         List<Relation.Attribute> attributes = relation.attributes();
-        boolean keyIsWhole =
-                attributes.stream().map(Relation.Attribute::name).toList().containsAll(primaryKey);
+        Set<String> key = relation.key(primaryKey);
         List<ColumnEncoder> included = new ArrayList<>();
         for (int i = attributes.size() - 1; i >= 0; i--) {
             Relation.Attribute column = attributes.get(i);
             if (filter.includes(relation.table(), column.name())) {
-                boolean key =
-                        relation.fullIdentity() ? keyIsWhole && primaryKey.contains(column.name()) : column.identity();
-                included.add(new ColumnEncoder(i, column.name(), key, types.of(column)));
+                included.add(new ColumnEncoder(i, column.name(), key.contains(column.name()), types.of(column)));
             }
         }
         this.columns = included.toArray(ColumnEncoder[]::new);

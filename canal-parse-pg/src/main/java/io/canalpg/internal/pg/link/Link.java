@@ -31,6 +31,10 @@ public final class Link implements AutoCloseable {
         return connection.getServerMajorVersion();
     }
 
+    public int minorVersion() {
+        return connection.getQueryExecutor().getServerVersionNum() % 100;
+    }
+
     /** Several statements, separated by semicolons, are one transaction. */
     public void execute(String sql) throws SQLException {
         try (Statement statement = connection.createStatement()) {

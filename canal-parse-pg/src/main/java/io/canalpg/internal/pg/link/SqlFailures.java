@@ -13,7 +13,6 @@ import org.postgresql.util.ServerErrorMessage;
 
 /** Puts the driver's and the server's errors into an operator's terms. */
 public final class SqlFailures {
-    private static final String RETRIED = "nothing is lost meanwhile; ";
 
     private SqlFailures() {}
 
@@ -63,14 +62,12 @@ public final class SqlFailures {
                         problem,
                         "a connection that broke frees it shortly; if this lasts, another process reads this slot.");
             case SqlStates.TOO_MANY_CONNECTIONS ->
-                new Failure(Code.SOURCE_DOWN, problem, RETRIED + "check max_connections and max_wal_senders.");
+                new Failure(Code.SOURCE_DOWN, problem, "check max_connections and max_wal_senders.");
             case SqlStates.LOCK_NOT_AVAILABLE ->
                 new Failure(Code.SOURCE_DOWN, problem, "look in pg_stat_activity for a long transaction, and end it.");
             default ->
                 new Failure(
-                        Code.SOURCE_DOWN,
-                        problem,
-                        RETRIED + "check that PostgreSQL runs, and canal.instance.master.address.");
+                        Code.SOURCE_DOWN, problem, "check that PostgreSQL runs, and canal.instance.master.address.");
         };
     }
 

@@ -42,6 +42,9 @@ final class DropCommand implements Callable<Integer> {
     @Option(names = "--yes", description = "Do not ask first.")
     private boolean confirmed;
 
+    @Option(names = "--forget", description = "Remove only the cursors, because the database is gone.")
+    private boolean forget;
+
     @Spec
     private CommandSpec spec = CommandSpec.create();
 
@@ -70,24 +73,23 @@ final class DropCommand implements Callable<Integer> {
     /** Returns false if the operator declines. */
     private boolean drop(DestinationConfig chosen, StateStore state) throws IOException {
         PrintWriter out = spec.commandLine().getOut();
-        Optional<Teardown> teardown = plan(chosen.source(), state);
+        Optional<Teardown> teardown = forget ? Optional.empty() : plan(chosen.source(), state);
         List<String> objects = teardown.map(Teardown::objects).orElse(List.of());
         out.println("Dropping destination " + chosen.name() + " removes:");
-        objects.forEach(
-                object -> out.println("  " + object + " in " + chosen.source().endpoint()));
+        objects.forEach(object -> out.println("  " + object));
         out.println("  its cursors, so that every change not yet acknowledged is lost");
         if (!confirmed && !ask(out)) {
             out.println("Nothing was dropped.");
             return false;
         }
-        if (!objects.isEmpty() && !teardown.orElseThrow().run()) {
-            out.println("The server is not the cluster in which they were made, so nothing was removed from it.");
+        if (!objects.isEmpty()) {
+            teardown.orElseThrow().run();
         }
         state.erase();
         out.println("Dropped.");
         if (teardown.filter(Teardown::removesSlot).isEmpty()) {
-            out.println("This installation made no slot. If \""
-                    + chosen.source().slot() + "\" exists, it goes on keeping WAL until its owner drops it.");
+            out.println("No slot was dropped. If \"" + chosen.source().slot()
+                    + "\" exists, it goes on keeping WAL until its owner drops it.");
         }
         return true;
     }

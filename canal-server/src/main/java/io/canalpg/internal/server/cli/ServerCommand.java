@@ -25,7 +25,7 @@ import picocli.CommandLine.Spec;
 @Command(name = "server", description = "Runs the daemon in the foreground.")
 final class ServerCommand implements Callable<Integer> {
     private static final Logger LOG = LoggerFactory.getLogger(ServerCommand.class);
-    private static final Duration START_PATIENCE = Duration.ofSeconds(20);
+    private static final Duration START_PATIENCE = Duration.ofSeconds(10);
     private static final int WARNINGS_SHOWN = 10;
 
     /** bin/startup.sh waits for a line that starts with this. */
@@ -53,7 +53,7 @@ final class ServerCommand implements Callable<Integer> {
         AtomicInteger exitCode = new AtomicInteger(ExitCode.OK);
         Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(daemon, exitCode.get()), "shutdown"));
 
-        List<Destination> destinations = daemon.awaitFirstOutcomes(START_PATIENCE);
+        List<Destination> destinations = awaitStart(daemon);
         if (logFolder != null) {
             report(config, destinations);
         }
@@ -69,6 +69,28 @@ final class ServerCommand implements Callable<Integer> {
         }
         Thread.currentThread().join();
         return ExitCode.OK;
+    }
+
+    /** Goes on waiting while no destination has got anywhere, since "ready" would promise that changes are captured. */
+    private List<Destination> awaitStart(Daemon daemon) {
+        for (boolean first = true; ; first = false) {
+            List<Destination> destinations = daemon.awaitFirstOutcomes(START_PATIENCE);
+            List<Destination> pending = destinations.stream()
+                    .filter(destination -> !destination.health().firstOutcome().isDone())
+                    .toList();
+            long stopped = destinations.stream()
+                    .filter(destination -> destination.health().condition().isStopped())
+                    .count();
+            if (pending.isEmpty() || pending.size() + stopped < destinations.size()) {
+                return destinations;
+            }
+            if (first && logFolder != null) {
+                pending.forEach(destination -> spec.commandLine()
+                        .getOut()
+                        .println("Waiting: " + destination.config().name() + " is "
+                                + destination.health().condition()));
+            }
+        }
     }
 
     private void report(ServerConfig config, List<Destination> destinations) {

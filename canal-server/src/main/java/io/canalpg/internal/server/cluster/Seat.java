@@ -6,6 +6,7 @@ import io.canalpg.internal.server.destination.Condition;
 import io.canalpg.internal.server.destination.Destination;
 import io.canalpg.internal.server.destination.Health;
 import io.canalpg.internal.store.Feed;
+import io.canalpg.internal.store.Holder;
 import io.canalpg.internal.store.state.Ledger;
 import io.canalpg.internal.store.state.StateStore;
 import io.canalpg.internal.store.state.Term;
@@ -98,18 +99,18 @@ final class Seat implements Destination {
     }
 
     @Override
-    public CompletableFuture<Feed> subscribe(String subscriber, String filter, String holder) {
+    public CompletableFuture<Feed> subscribe(String subscriber, String filter, Holder holder) {
         requested = true;
         return here().thenCompose(destination -> destination.subscribe(subscriber, filter, holder));
     }
 
     @Override
-    public CompletableFuture<Feed> observe(String filter, String holder) {
+    public CompletableFuture<Feed> observe(String filter, Holder holder) {
         return here().thenCompose(destination -> destination.observe(filter, holder));
     }
 
     @Override
-    public CompletableFuture<Feed> attach(String subscriber, String holder) {
+    public CompletableFuture<Feed> attach(String subscriber, Holder holder) {
         return here().thenCompose(destination -> destination.attach(subscriber, holder));
     }
 

@@ -3,6 +3,7 @@ package io.canalpg.internal.server.destination;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.config.DestinationConfig;
 import io.canalpg.internal.store.Feed;
+import io.canalpg.internal.store.Holder;
 import java.util.concurrent.CompletableFuture;
 
 /** A destination that never ran. It answers every request with the reason. */
@@ -33,17 +34,17 @@ final class BrokenDestination implements Destination {
     }
 
     @Override
-    public CompletableFuture<Feed> subscribe(String subscriber, String filter, String holder) {
+    public CompletableFuture<Feed> subscribe(String subscriber, String filter, Holder holder) {
         throw failure;
     }
 
     @Override
-    public CompletableFuture<Feed> observe(String filter, String holder) {
+    public CompletableFuture<Feed> observe(String filter, Holder holder) {
         throw failure;
     }
 
     @Override
-    public CompletableFuture<Feed> attach(String subscriber, String holder) {
+    public CompletableFuture<Feed> attach(String subscriber, Holder holder) {
         throw failure;
     }
 

@@ -3,6 +3,7 @@ package io.canalpg.internal.server.destination;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.config.DestinationConfig;
 import io.canalpg.internal.store.Feed;
+import io.canalpg.internal.store.Holder;
 import io.canalpg.internal.store.state.StateStore;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
@@ -19,12 +20,12 @@ public interface Destination extends AutoCloseable {
     void start();
 
     /** Completes when the subscriber and its filter are durable. An empty filter leaves the present one. */
-    CompletableFuture<Feed> subscribe(String subscriber, String filter, String holder);
+    CompletableFuture<Feed> subscribe(String subscriber, String filter, Holder holder);
 
-    CompletableFuture<Feed> observe(String filter, String holder);
+    CompletableFuture<Feed> observe(String filter, Holder holder);
 
     /** Starts reading as a subscriber that exists, displacing any earlier holder. */
-    CompletableFuture<Feed> attach(String subscriber, String holder);
+    CompletableFuture<Feed> attach(String subscriber, Holder holder);
 
     CompletableFuture<Void> unsubscribe(String subscriber);
 

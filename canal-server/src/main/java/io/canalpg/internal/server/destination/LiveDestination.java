@@ -7,6 +7,7 @@ import io.canalpg.internal.server.config.DestinationConfig;
 import io.canalpg.internal.server.filter.TablePatterns;
 import io.canalpg.internal.store.Feed;
 import io.canalpg.internal.store.Filter;
+import io.canalpg.internal.store.Holder;
 import io.canalpg.internal.store.MemoryStore;
 import io.canalpg.internal.store.Progress;
 import io.canalpg.internal.store.state.Ledger;
@@ -93,16 +94,16 @@ final class LiveDestination implements Destination, SourceListener {
 
     /** The very first subscriber also waits for the slot, so that what it commits next is captured. */
     @Override
-    public CompletableFuture<Feed> subscribe(String subscriber, String filter, String holder) {
+    public CompletableFuture<Feed> subscribe(String subscriber, String filter, Holder holder) {
         return CompletableFuture.runAsync(() -> enrol(subscriber, filter, holder), this::onStateThread)
                 .thenCompose(enrolled -> ledger.progress().checkpoint() != null
-                        ? CompletableFuture.completedFuture(enrolled)
+                        ? CompletableFuture.completedFuture(null)
                         : firstAttempt.copy().completeOnTimeout(null, SLOT_PATIENCE.toMillis(), TimeUnit.MILLISECONDS))
                 .thenCompose(ready -> attach(subscriber, holder));
     }
 
     /** What cannot be saved is undone, or it could fail every later save too. */
-    private void enrol(String subscriber, String filter, String holder) {
+    private void enrol(String subscriber, String filter, Holder holder) {
         Progress.Place before = ledger.progress().subscribers().get(subscriber);
         boolean isNew = store.subscribe(subscriber, filter.isBlank() ? null : filter(filter));
         try {
@@ -123,12 +124,12 @@ final class LiveDestination implements Destination, SourceListener {
     }
 
     @Override
-    public CompletableFuture<Feed> observe(String filter, String holder) {
+    public CompletableFuture<Feed> observe(String filter, Holder holder) {
         return CompletableFuture.supplyAsync(() -> store.observe(filter(filter), holder), this::onStateThread);
     }
 
     @Override
-    public CompletableFuture<Feed> attach(String subscriber, String holder) {
+    public CompletableFuture<Feed> attach(String subscriber, Holder holder) {
         List<String> displaced = new ArrayList<>();
         Feed feed = store.attach(subscriber, holder, displaced::add);
         displaced.forEach(earlier -> health.warn("Subscriber " + subscriber + " is now read by " + holder
@@ -213,7 +214,7 @@ final class LiveDestination implements Destination, SourceListener {
                 health.inform("Cursors are being saved again.");
             }
             savesFail = false;
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | OutOfMemoryError e) {
             if (!savesFail) {
                 health.warn("Until cursors can be saved, PostgreSQL keeps all WAL. " + e.getMessage());
             }

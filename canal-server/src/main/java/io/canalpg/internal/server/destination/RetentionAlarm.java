@@ -2,13 +2,19 @@ package io.canalpg.internal.server.destination;
 
 import io.canalpg.internal.server.config.DestinationConfig;
 import io.canalpg.internal.store.MemoryStore;
+import java.util.OptionalLong;
 
-/** Warns when the slot keeps too much WAL, and again each time that doubles. Owned by the source's watch thread. */
+/**
+ * Warns when a full ring stands still, and when the slot keeps too much WAL, again each time that doubles. Owned by the
+ * source's watch thread.
+ */
 final class RetentionAlarm {
     private final DestinationConfig config;
     private final MemoryStore store;
     private final Health health;
     private long nextWarningBytes;
+    private OptionalLong lastFullAt = OptionalLong.empty();
+    private boolean stallReported;
 
     RetentionAlarm(DestinationConfig config, MemoryStore store, Health health) {
         this.config = config;
@@ -18,6 +24,14 @@ final class RetentionAlarm {
     }
 
     void observe(long retainedBytes) {
+        OptionalLong fullAt = store.fullAt();
+        boolean stalled = fullAt.isPresent() && fullAt.equals(lastFullAt);
+        if (stalled && !stallReported) {
+            health.warn("The ring is full, and no subscriber gets anything newer. " + blame());
+        }
+        stallReported = stalled || (stallReported && fullAt.isPresent());
+        lastFullAt = fullAt;
+
         if (retainedBytes > nextWarningBytes) {
             nextWarningBytes = 2 * retainedBytes;
             health.warn("Slot \"" + config.source().slot() + "\" keeps " + (retainedBytes >> 20)

@@ -2,6 +2,9 @@ package io.canalpg.internal.server.filter;
 
 import io.canalpg.internal.pg.encode.CaptureFilter;
 import io.canalpg.internal.protocol.TableName;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
 
 /** A destination's outer bound. A black pattern beats a white one; a table's white column list beats its black. */
 public record InstanceFilter(
@@ -11,6 +14,13 @@ public record InstanceFilter(
     @Override
     public boolean includes(TableName table) {
         return (white.isEmpty() || white.test(table)) && !black.test(table);
+    }
+
+    @Override
+    public Map<String, Set<String>> listedColumns() {
+        Map<String, Set<String>> listed = new HashMap<>(blackColumns.byTable());
+        listed.putAll(whiteColumns.byTable());
+        return listed;
     }
 
     @Override

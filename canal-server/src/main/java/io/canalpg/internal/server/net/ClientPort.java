@@ -57,6 +57,7 @@ public final class ClientPort implements AutoCloseable {
         }
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored") // nothing is left to do about a close that fails
     static void addProtocol(Channel channel, Login login, Map<String, Destination> destinations) {
         // The id keeps a new connection apart from a dead one that had the same address and port.
         String peer = String.valueOf(channel.remoteAddress()).replace("/", "") + " #" + channel.id();

@@ -10,6 +10,7 @@ import io.canalpg.internal.protocol.wire.Unsub;
 import io.canalpg.internal.server.destination.Destination;
 import io.canalpg.internal.store.Delivery;
 import io.canalpg.internal.store.Feed;
+import io.canalpg.internal.store.Holder;
 import io.netty.util.concurrent.EventExecutor;
 import java.util.HashMap;
 import java.util.List;
@@ -54,8 +55,8 @@ final class Requests {
         return keep(
                 target,
                 request.getObserve()
-                        ? destination.observe(request.getFilter(), peer)
-                        : destination.subscribe(target.subscriber(), request.getFilter(), peer));
+                        ? destination.observe(request.getFilter(), holder())
+                        : destination.subscribe(target.subscriber(), request.getFilter(), holder()));
     }
 
     private CompletableFuture<Feed> keep(Target target, CompletableFuture<Feed> opened) {
@@ -97,7 +98,7 @@ final class Requests {
         Feed held = feeds.get(target);
         return held != null
                 ? poll(held, destination, request)
-                : keep(target, destination.attach(target.subscriber(), peer))
+                : keep(target, destination.attach(target.subscriber(), holder()))
                         .thenCompose(feed -> poll(feed, destination, request));
     }
 
@@ -147,6 +148,10 @@ final class Requests {
         closed = true;
         feeds.values().forEach(Feed::close);
         feeds.clear();
+    }
+
+    private Holder holder() {
+        return new Holder(peer, System.nanoTime());
     }
 
     private void requireRoomFor(Target target) {

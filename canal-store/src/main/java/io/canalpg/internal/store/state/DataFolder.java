@@ -31,7 +31,7 @@ public final class DataFolder implements AutoCloseable {
         throw new Failure(
                 Failure.Code.DATA_LOCKED,
                 "another Canal PG process is using " + path + ".",
-                "stop it with bin/stop.sh, or give this one its own canal.file.data.dir.");
+                "stop it first, with bin/stop.sh. A second daemon needs a canal.file.data.dir of its own.");
     }
 
     public StateStore stateOf(String destination) {

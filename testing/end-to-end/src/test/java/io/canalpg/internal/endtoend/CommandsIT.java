@@ -5,12 +5,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.canalpg.client.CanalClient;
 import io.canalpg.examples.Demo;
+import io.canalpg.internal.fixtures.Database;
+import io.canalpg.internal.fixtures.Postgres;
 import io.canalpg.internal.fixtures.Run;
 import io.canalpg.internal.fixtures.StockClient;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -59,9 +62,55 @@ class CommandsIT extends Product {
         daemon.start();
         daemon.stop();
 
-        assertThat(daemon.run("canal", "drop", "--yes").succeeded().output()).contains("made no slot");
+        assertThat(daemon.run("canal", "drop", "--yes").succeeded().output()).contains("No slot was dropped");
         assertThat(db.column("SELECT slot_name FROM pg_replication_slots UNION ALL SELECT pubname FROM pg_publication"))
                 .hasSize(2);
+    }
+
+    @Test
+    void dropKeepsItsRecordUntilToldThatTheDatabaseIsGone() throws Exception {
+        Database doomed = postgres.newDatabase();
+        daemon.capture(doomed);
+        daemon.start();
+        daemon.stop();
+        awaitIdleSlots();
+        try (Postgres elsewhere = Postgres.launch()) {
+            elsewhere.database("postgres").execute("CREATE DATABASE " + doomed.name());
+            daemon.capture(elsewhere.database(doomed.name()));
+            assertThat(daemon.run("canal", "drop", "--yes").output()).contains("is not the cluster", "--forget");
+        }
+        db.execute("DROP DATABASE " + doomed.name());
+        daemon.capture(db);
+        assertThat(daemon.run("canal", "drop", "--yes").output()).contains("does not exist", "--forget");
+
+        daemon.run("canal", "drop", "--yes", "--forget").succeeded();
+        assertThat(daemon.start()).contains("example is streaming");
+    }
+
+    @Test
+    void startupIsNotReadyBeforeTheSlotIsMade() throws Exception {
+        Process startup;
+        try (Connection writer = db.connect()) {
+            writer.setAutoCommit(false);
+            writer.createStatement().execute("INSERT INTO t VALUES (1)");
+            startup = daemon.command("startup.sh").start();
+            assertThat(startup.inputReader().readLine())
+                    .startsWith("Waiting")
+                    .contains("open transactions of processes [");
+            assertThat(startup.isAlive()).isTrue();
+        }
+        assertThat(startup.inputReader().readLine()).startsWith("example is streaming");
+        assertThat(startup.waitFor()).isZero();
+    }
+
+    @Test
+    void stopLeavesTheDaemonOfAnotherConfAlone() throws Exception {
+        daemon.start();
+        Path otherConf = Files.createDirectory(daemon.home().resolve("conf2"));
+
+        assertThat(daemon.run("stop.sh", "--conf", otherConf.toString()).output())
+                .contains("another conf folder");
+        assertThat(daemon.process()).isPresent();
     }
 
     @Test

@@ -33,7 +33,8 @@ class MemoryIT extends Product {
         db.execute(insert.formatted(1, rows / 2));
         db.execute("DO $$ BEGIN FOR n IN 1000..1999 LOOP " + insert.formatted("n * 550 + 1", "n * 550 + 550")
                 + "; COMMIT; END LOOP; END $$");
-        until(() -> daemon.log().contains("It waits for subscriber absent"));
+        until(() -> daemon.log().contains("of WAL on the server's disk. It waits for subscriber absent"));
+        until(() -> daemon.log().contains("no subscriber gets anything newer. It waits for subscriber absent"));
         String later = db.value("SELECT clock_timestamp() + '12 s'");
         until(() -> db.holds("(SELECT reply_time > '" + later + "' FROM pg_stat_replication)"));
 

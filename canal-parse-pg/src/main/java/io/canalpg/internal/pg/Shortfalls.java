@@ -1,0 +1,180 @@
+package io.canalpg.internal.pg;
+
+import io.canalpg.internal.pg.catalog.CatalogTable;
+import io.canalpg.internal.pg.catalog.ManagedPublications;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.TableName;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+
+/** Finds the ways in which less is captured than the filter asks for, each with its mend. Changes nothing. */
+record Shortfalls(SourceSettings settings, Link link, List<CatalogTable> tables) {
+    private static final int NAMES_SHOWN = 20;
+
+    /** A table, or a partition under its own name, that one of the user's publications sends. */
+    private record Published(String publication, int rootOid, TableName name, boolean isPartition) {}
+
+    Set<String> warnings() throws SQLException {
+        Set<String> warnings = new LinkedHashSet<>();
+        if (tables.isEmpty()) {
+            warnings.add("No table in " + settings.endpoint() + " matches the filter. Check"
+                    + " canal.instance.filter.regex: it is matched against schema.table, as in public\\\\..*");
+        }
+        if (settings.managesPublications()) {
+            tables.forEach(table -> ofManaged(table).ifPresent(warnings::add));
+            for (String name : ManagedPublications.of(settings.slot()).altered(link)) {
+                warnings.add("Publication " + name + " was altered by someone else, so changes may go uncaptured."
+                        + " Put its publish options back.");
+            }
+        } else {
+            warnings.addAll(ofOwnPublications());
+        }
+        tables.stream()
+                .filter(table ->
+                        table.unidentified().isEmpty() && !table.unlike().isEmpty())
+                .forEach(table -> warnings.add("Some partitions of " + table.name()
+                        + " have another replica identity than it has,"
+                        + " so their old values, and perhaps their key, are unknown. Run " + makeFull(table.unlike())));
+        warnings.addAll(ofColumnFilters());
+        return warnings;
+    }
+
+    /** A partition that is published under its own name slips past the filters that are written for its root. */
+    void requireNoPartitionSlips() throws SQLException {
+        Map<Integer, CatalogTable> roots = byOid();
+        for (Published leaf : published()) {
+            CatalogTable root = roots.get(leaf.rootOid());
+            if (root != null
+                    && leaf.isPartition()
+                    && (!settings.filter().includes(leaf.name())
+                            || settings.filter()
+                                    .listedColumns()
+                                    .containsKey(fold(root.name().toString())))) {
+                throw new Failure(
+                        Failure.Code.SOURCE_UNFIT,
+                        "publication " + leaf.publication() + " sends the rows of " + root.name() + " as " + leaf.name()
+                                + ", to which the filters for " + root.name() + " do not apply.",
+                        "run " + publishViaRoot(leaf.publication()));
+            }
+        }
+    }
+
+    private Optional<String> ofManaged(CatalogTable table) {
+        String user = settings.endpoint().user();
+        if (!table.logged()) {
+            return Optional.of(
+                    "Table " + table.name() + " is not captured: it, or a partition of it, is unlogged."
+                            + " Run ALTER TABLE ... SET LOGGED on that, or list the table in canal.instance.filter.black.regex.");
+        }
+        if (!table.owned()) {
+            return Optional.of("Table " + table.name() + " cannot be published: role " + user
+                    + " does not own it. Grant it the owner's role, or run ALTER TABLE " + Sql.table(table.name())
+                    + " OWNER TO " + Sql.identifier(user)
+                    + "; or name a publication of your own in canal.instance.pg.publication.");
+        }
+        if (!table.unidentified().isEmpty()) {
+            return Optional.of("Table " + table.name() + " has no usable replica identity, so only its inserts and"
+                    + " truncates are captured. Give it a primary key, or run " + makeFull(table.unidentified()));
+        }
+        if (table.partitioned() && table.primaryKey().isEmpty()) {
+            return Optional.of("Table " + table.name() + " has no primary key, so a new partition of it has no replica"
+                    + " identity: it would refuse updates for a few seconds, and then end the capture of updates and"
+                    + " deletes for the whole table. Set REPLICA IDENTITY FULL in the transaction that makes each.");
+        }
+        return Optional.empty();
+    }
+
+    private Set<String> ofOwnPublications() throws SQLException {
+        Set<String> warnings = new LinkedHashSet<>();
+        Map<Integer, CatalogTable> roots = byOid();
+        Map<Integer, CatalogTable> left = byOid();
+        for (Published table : published()) {
+            left.remove(table.rootOid());
+            CatalogTable root = roots.get(table.rootOid());
+            if (root != null && table.isPartition()) {
+                warnings.add("The rows of " + root.name() + " come under the names of its partitions, and are dropped"
+                        + " by any filter that does not match those. Run " + publishViaRoot(table.publication()));
+            }
+        }
+        if (!left.isEmpty()) {
+            warnings.add(left.size() + " tables match the filter but are not in your publication: "
+                    + left.values().stream()
+                            .limit(NAMES_SHOWN)
+                            .map(table -> table.name().toString())
+                            .collect(Collectors.joining(", "))
+                    + ". Add them with ALTER PUBLICATION, or narrow canal.instance.filter.regex.");
+        }
+        return warnings;
+    }
+
+    /** A misspelt name in a black list would let the column through. */
+    private List<String> ofColumnFilters() throws SQLException {
+        Map<String, Set<String>> unmatched = new TreeMap<>();
+        settings.filter().listedColumns().forEach((table, columns) -> unmatched.put(table, new TreeSet<>(columns)));
+        for (CatalogTable table : tables) {
+            Set<String> listed = unmatched.get(fold(table.name().toString()));
+            if (listed != null) {
+                table.columns(link).forEach(column -> listed.remove(fold(column)));
+            }
+        }
+        unmatched.values().removeIf(Set::isEmpty);
+        return unmatched.isEmpty()
+                ? List.of()
+                : List.of("The column filters name columns that no captured table has: " + unmatched
+                        + ". Check canal.instance.filter.field and filter.black.field.");
+    }
+
+    private List<Published> published() throws SQLException {
+        String sql = """
+                SELECT coalesce(pg_partition_root(c.oid), c.oid)::oid::int8, n.nspname, c.relname, c.relispartition
+                FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t, pg_class c, pg_namespace n
+                WHERE p.pubname = ? AND c.oid = t.relid AND n.oid = c.relnamespace
+                """;
+        List<Published> published = new ArrayList<>();
+        for (String publication : settings.publications()) {
+            published.addAll(link.query(
+                    sql,
+                    row -> new Published(
+                            publication,
+                            (int) row.getLong(1),
+                            new TableName(row.getString(2), row.getString(3)),
+                            row.getBoolean(4)),
+                    publication));
+        }
+        return published;
+    }
+
+    private Map<Integer, CatalogTable> byOid() {
+        Map<Integer, CatalogTable> byOid = new LinkedHashMap<>();
+        tables.forEach(table -> byOid.put(table.oid(), table));
+        return byOid;
+    }
+
+    private static String makeFull(List<String> quotedNames) {
+        return quotedNames.stream()
+                .limit(NAMES_SHOWN)
+                .map(name -> "ALTER TABLE " + name + " REPLICA IDENTITY FULL;")
+                .collect(Collectors.joining(" "));
+    }
+
+    private static String publishViaRoot(String publication) {
+        return "ALTER PUBLICATION " + Sql.identifier(publication)
+                + " SET (publish_via_partition_root = true); and publish the root itself.";
+    }
+
+    private static String fold(String name) {
+        return name.toLowerCase(Locale.ROOT);
+    }
+}

@@ -1,0 +1,113 @@
+package io.canalpg.internal.pg.catalog;
+
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.pg.link.SqlStates;
+import io.canalpg.internal.protocol.TableName;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Carries out changes of publication, each in a transaction that either does all of it or nothing. Serves one call. */
+public final class PublicationMoves {
+    private static final int TABLES_PER_TRANSACTION = 100;
+
+    /**
+     * The first minor release of each major that notices a table being added to a publication while a transaction is
+     * writing to it. An older one may go on leaving the table out until the stream reconnects.
+     */
+    private static final Map<Integer, Integer> FIRST_SOUND_MINOR = Map.of(13, 21, 14, 18, 15, 13, 16, 9, 17, 5);
+
+    /** A table that changes publication; null stands for none. */
+    public record Move(
+            int oid,
+            TableName table,
+            @Nullable String from,
+            @Nullable String to) {}
+
+    /** The moves that were made, and why each of the others was not. */
+    public record Outcome(List<Move> made, Map<Move, SQLException> failed) {}
+
+    private final Link link;
+    private final Predicate<Move> waitsForWriters;
+    private final Outcome outcome = new Outcome(new ArrayList<>(), new LinkedHashMap<>());
+
+    private PublicationMoves(Link link, Predicate<Move> waitsForWriters) {
+        this.link = link;
+        this.waitsForWriters = waitsForWriters;
+    }
+
+    /** {@code widens} tells the moves after which a slot that exists is owed more changes than before. */
+    static Outcome apply(Link link, List<Move> moves, Predicate<Move> widens) throws SQLException {
+        boolean sound = link.minorVersion() >= FIRST_SOUND_MINOR.getOrDefault(link.majorVersion(), 0);
+        PublicationMoves run = new PublicationMoves(link, move -> !sound && widens.test(move));
+        int together = moves.stream().anyMatch(run.waitsForWriters) ? 1 : TABLES_PER_TRANSACTION;
+        for (int from = 0; from < moves.size(); from += together) {
+            run.apply(moves.subList(from, Math.min(moves.size(), from + together)));
+        }
+        return run.outcome;
+    }
+
+    /** If they fail together they are tried one by one, so that a locked table holds up no other. */
+    private void apply(List<Move> moves) throws SQLException {
+        try {
+            link.execute("BEGIN;" + moves.stream().map(this::statements).collect(Collectors.joining()));
+            requireSameTables(moves);
+            link.execute("COMMIT");
+            outcome.made().addAll(moves);
+        } catch (SQLException e) {
+            if (SqlStates.isConnectionLoss(e)) {
+                throw e;
+            }
+            link.execute("ROLLBACK");
+            if (moves.size() == 1) {
+                failed(moves.get(0), e);
+                return;
+            }
+            for (Move move : moves) {
+                apply(List.of(move));
+            }
+        }
+    }
+
+    private void failed(Move move, SQLException why) throws SQLException {
+        outcome.failed().put(move, why);
+        if (move.from() != null && move.to() != null && SqlStates.is(why, SqlStates.INSUFFICIENT_PRIVILEGE)) {
+            // We no longer own the table. Dropping it needs no such right, and may unblock its writers.
+            apply(List.of(new Move(move.oid(), move.table(), move.from(), null)));
+        }
+    }
+
+    /** Statements take names, which may have changed hands since the survey. Now that they are locked, they cannot. */
+    private void requireSameTables(List<Move> moves) throws SQLException {
+        String sql =
+                "SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = ?::oid";
+        for (Move move : moves) {
+            List<TableName> names = link.query(
+                    sql, row -> new TableName(row.getString(1), row.getString(2)), Integer.toUnsignedLong(move.oid()));
+            if (!names.contains(move.table())) {
+                throw new SQLException("it was renamed meanwhile");
+            }
+        }
+    }
+
+    private String statements(Move move) {
+        String table = Sql.table(move.table());
+        // New writers queue behind this lock, hence the short timeout.
+        String lock = waitsForWriters.test(move)
+                ? "SET LOCAL lock_timeout = '100ms'; LOCK TABLE " + table + " IN SHARE ROW EXCLUSIVE MODE;"
+                : "";
+        return lock + alter(move.from(), "DROP", table) + alter(move.to(), "ADD", table);
+    }
+
+    private static String alter(@Nullable String publication, String verb, String table) {
+        return publication == null
+                ? ""
+                : "ALTER PUBLICATION " + Sql.identifier(publication) + " " + verb + " TABLE ONLY " + table + ";";
+    }
+}
