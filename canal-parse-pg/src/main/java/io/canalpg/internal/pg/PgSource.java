@@ -11,6 +11,7 @@ import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Position;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -56,6 +57,19 @@ public final class PgSource implements AutoCloseable {
         this.replicationDialer = settings.dialer();
         this.sqlDialer = settings.dialer();
         this.thread = new Thread(this::run, "capture-" + settings.slot());
+    }
+
+    /** Logs in and looks at the server's settings, changing nothing. Returns what would keep a source from streaming. */
+    public static Optional<Failure> probe(SourceSettings settings) {
+        try (Dialer dialer = settings.dialer();
+                Link link = dialer.connect()) {
+            Fitness.check(link, settings.endpoint(), settings.applicationName());
+            return Optional.empty();
+        } catch (SQLException e) {
+            return Optional.of(SqlFailures.explain(e, settings.endpoint()));
+        } catch (Failure e) {
+            return Optional.of(e);
+        }
     }
 
     public void start() {

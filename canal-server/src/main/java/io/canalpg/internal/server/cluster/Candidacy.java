@@ -66,6 +66,7 @@ final class Candidacy {
             return true;
         }
         if (standing.holder() != null) {
+            seat.rehearse();
             standBy(
                     standing.holder().equals(registry.self())
                             ? "an earlier run of this server, or a server with the same canal.register.ip and port, holds it"

@@ -1,5 +1,6 @@
 package io.canalpg.internal.server.cluster;
 
+import io.canalpg.internal.pg.PgSource;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.config.DestinationConfig;
 import io.canalpg.internal.server.destination.Condition;
@@ -27,6 +28,7 @@ final class Seat implements Destination {
     private final Health health;
     private volatile @Nullable Destination running;
     private volatile boolean requested;
+    private boolean rehearsed;
 
     /**
      * @param files the state of a time before the cluster, if there was one
@@ -54,6 +56,20 @@ final class Seat implements Destination {
 
     boolean hasFiles() {
         return !files.names().isEmpty();
+    }
+
+    /** Tries the login once, so that a wrong one shows before a takeover needs it, and the driver is loaded by then. */
+    void rehearse() {
+        if (!rehearsed) {
+            rehearsed = true;
+            Thread probe = new Thread(
+                    () -> PgSource.probe(config.source())
+                            .ifPresent(failure ->
+                                    health.warn("This server could not take over now. " + failure.getMessage())),
+                    "probe-" + config.name());
+            probe.setDaemon(true);
+            probe.start();
+        }
     }
 
     /** Throws a {@link Failure}, and does not run, if the state cannot be had. */

@@ -205,6 +205,15 @@ class ClusterIT extends Cluster {
     }
 
     @Test
+    void aStandbyThatCouldNotTakeOverSaysSo() throws Exception {
+        other.capture(db.as(db.user(), "wrong"));
+        daemon.start();
+        other.start();
+
+        until(() -> other.log().contains("could not take over now. SOURCE_REFUSED"));
+    }
+
+    @Test
     void dropWaitsForEveryServerAndRemovesTheNodes() throws Exception {
         daemon.start();
         assertThat(other.run("canal", "drop", "--yes").output())
