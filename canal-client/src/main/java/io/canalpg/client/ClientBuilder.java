@@ -6,9 +6,11 @@ import io.canalpg.internal.client.Directory;
 import io.canalpg.internal.client.Ensemble;
 import io.canalpg.internal.client.ServerList;
 import io.canalpg.internal.client.ZooKeeperDirectory;
+import io.canalpg.internal.protocol.Names;
 import io.canalpg.internal.protocol.ZooKeeperLayout;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The settings of a {@link CanalClient}. Owned by one thread. */
@@ -92,6 +94,14 @@ public final class ClientBuilder {
     }
 
     private Directory openDirectory(ZooKeeperLayout layout) {
+        // These become part of a node's path, beside the servers' own nodes.
+        if (!Names.isLegal(destination)
+                || !Names.isLegal(subscriber)
+                || List.of("running", "cluster").contains(subscriber)) {
+            throw new IllegalArgumentException(
+                    "destination \"" + destination + "\" and subscriber \"" + subscriber + "\" must each be "
+                            + Names.RULE + ", and no subscriber in a cluster may be called running or cluster");
+        }
         try {
             return ZooKeeperDirectory.open(
                     new Ensemble(layout, sessionTimeout, digest), destination, subscriber, timeout);

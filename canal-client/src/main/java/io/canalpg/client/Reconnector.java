@@ -111,7 +111,7 @@ final class Reconnector {
                     throw unreachable(directory, e);
                 }
                 if (first) {
-                    LOG.warn("No server at {}: {}. Reconnecting.", directory, e.getMessage());
+                    LOG.warn("Lost the server ({}): {}. Reconnecting.", directory, e.getMessage());
                 }
                 pause(backoff.nextMillis());
             }
@@ -164,7 +164,8 @@ final class Reconnector {
         try {
             return call.on(link);
         } catch (Refusal e) {
-            if (!e.is(Failure.Code.NOT_RUNNING)) {
+            // A server that cannot save is about to lose the destination, or to recover.
+            if (!e.is(Failure.Code.NOT_RUNNING) && !e.is(Failure.Code.STATE_UNAVAILABLE)) {
                 throw e;
             }
             drop();

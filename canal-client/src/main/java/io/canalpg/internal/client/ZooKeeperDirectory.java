@@ -54,11 +54,7 @@ public final class ZooKeeperDirectory implements Directory {
                 loseTurn();
             }
         };
-        this.serverWatcher = event -> {
-            if (event.getType() != Watcher.Event.EventType.None) {
-                breakLink.run();
-            }
-        };
+        this.serverWatcher = event -> serverChanged(event.getType());
     }
 
     public static Directory open(Ensemble ensemble, String destination, String subscriber, Duration patience)
@@ -141,12 +137,32 @@ public final class ZooKeeperDirectory implements Directory {
     public void close() {
         closed = true;
         turnChanged.release();
+        // With the flag set, the session would be abandoned rather than ended, and keep the turn until it expires.
+        boolean interrupted = Thread.interrupted();
         zooKeeper.close();
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
     }
 
     @Override
     public String toString() {
-        return "ZooKeeper " + ensemble;
+        return "the address given by ZooKeeper " + ensemble;
+    }
+
+    /** A new running node needs only watching: a link to any other server is refused by that server. */
+    private void serverChanged(Watcher.Event.EventType change) {
+        boolean linkIsGood;
+        try {
+            linkIsGood = change == Watcher.Event.EventType.None
+                    || (change == Watcher.Event.EventType.NodeCreated
+                            && !ask(this::running).isEmpty());
+        } catch (IOException e) {
+            linkIsGood = false;
+        }
+        if (!linkIsGood) {
+            breakLink.run();
+        }
     }
 
     private void loseTurn() {

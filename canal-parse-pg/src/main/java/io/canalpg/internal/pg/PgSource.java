@@ -110,6 +110,8 @@ public final class PgSource implements AutoCloseable {
     }
 
     private void stream() throws SQLException, InterruptedException {
+        // A successor carries on what another server streamed.
+        hasStreamed |= journal.proveElected() && journal.checkpoint() != null;
         // An ordinary connection comes first: it gets in, and can say what is wrong, where the other is refused.
         try (Link sql = sqlDialer.connect()) {
             Fitness.check(sql, settings.endpoint(), settings.applicationName());

@@ -43,7 +43,7 @@ public final class Daemon implements AutoCloseable {
                         destination.name(),
                         election == null
                                 ? Destination.open(
-                                        destination, state, config.flushPeriod(), new Health(destination.name()))
+                                        destination, state, config.flushPeriod(), new Health(destination.name()), false)
                                 : election.seat(destination, config.flushPeriod(), state));
             }
             port = new ClientPort(config.bind(), config.credentials(), Map.copyOf(destinations));

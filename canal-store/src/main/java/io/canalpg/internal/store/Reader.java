@@ -102,8 +102,9 @@ final class Reader {
         outstanding.remove(batchId);
     }
 
+    /** An observer keeps no record, and its acknowledgements mean nothing rather than being stale. */
     boolean isOutstanding(long batchId) {
-        return outstanding.containsKey(batchId);
+        return observer || outstanding.containsKey(batchId);
     }
 
     /** Takes back the batches from {@code batchId} on, and what a poll has gathered, so that they come again in order. */

@@ -61,10 +61,11 @@ final class DropCommand implements Callable<Integer> {
             try (Custody custody = new Custody(config.ensemble().get(), Advertised.of(config), chosen.name())) {
                 StateStore nodes = custody.take();
                 // A destination that was to join the cluster, and never ran in it, still has its state in files.
-                if (!drop(chosen, nodes.names().isEmpty() ? files : nodes)) {
+                if (!drop(chosen, plan(chosen.source(), nodes).isEmpty() ? files : nodes)) {
                     return ExitCode.SOFTWARE;
                 }
                 custody.removeNodes();
+                files.erase();
                 return ExitCode.OK;
             }
         }

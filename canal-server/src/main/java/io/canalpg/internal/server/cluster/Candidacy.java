@@ -25,11 +25,20 @@ final class Candidacy {
     private final Seat seat;
     private final Registry registry;
     private final String name;
+    private final Duration sessionTimeout;
     private boolean prepared;
+    private boolean dormant;
     private boolean withdrawn;
     private @Nullable Long vacantSince;
 
-    Candidacy(Seat seat, Registry registry) {
+    /** A server that was handed the destination and did not take it may be dead, and counts until its session ends. */
+    private @Nullable Long handedOverAt;
+
+    /** When this server stepped aside because the database refused it. */
+    private @Nullable Long steppedAsideAt;
+
+    Candidacy(Seat seat, Registry registry, Duration sessionTimeout) {
+        this.sessionTimeout = sessionTimeout;
         this.seat = seat;
         this.registry = registry;
         this.name = seat.config().name();
@@ -39,9 +48,9 @@ final class Candidacy {
         return seat;
     }
 
-    /** Registers, and reads how things stand; nothing once this server has withdrawn. */
-    Optional<Standing> look() throws Exception {
-        if (withdrawn) {
+    /** Registers, and reads how things stand; nothing while this server stays out. */
+    Optional<Standing> look(long now) throws Exception {
+        if (withdrawn || isRecent(steppedAsideAt, now)) {
             registry.withdrawCandidate(name);
             registry.vacate(name);
             return Optional.empty();
@@ -50,7 +59,18 @@ final class Candidacy {
             registry.prepare(name);
             prepared = registry.registerCandidate(name);
         }
-        return Optional.of(registry.standing(name));
+        Standing standing = registry.standing(name);
+        dormant = standing.holder() == null && seat.config().lazy() && !registry.hasState(name) && !seat.hasFiles();
+        return Optional.of(standing);
+    }
+
+    /** Whether it is lazy and has never run, and so is no load on anyone. */
+    boolean isDormant() {
+        return dormant;
+    }
+
+    private boolean isRecent(@Nullable Long then, long now) {
+        return then != null && now - then < 2 * sessionTimeout.toNanos();
     }
 
     /** Takes a step toward {@code planned} running the destination, and tells whether to look again soon. */
@@ -59,24 +79,25 @@ final class Candidacy {
             vacantSince = null;
         }
         if (seat.isRunning()) {
-            return reviewTerm(standing, planned);
+            return reviewTerm(standing, planned, now);
         }
         if (standing.heldByUs()) {
             registry.vacate(name);
             return true;
         }
         if (standing.holder() != null) {
+            seat.reportUnmovedFiles();
             seat.rehearse();
             standBy(
                     standing.holder().equals(registry.self())
-                            ? "an earlier run of this server, or a server with the same canal.register.ip and port, holds it"
+                            ? "an earlier session of this server, or a server with the same canal.register.ip and port, holds it"
                             : standing.holder() + " runs it");
             return false;
         }
         return fillVacancy(planned, now);
     }
 
-    private boolean reviewTerm(Standing standing, @Nullable String planned) throws Exception {
+    private boolean reviewTerm(Standing standing, @Nullable String planned, long now) throws Exception {
         Condition condition = seat.health().condition();
         if (!standing.heldByUs()) {
             endTerm("this server has lost its election");
@@ -90,7 +111,15 @@ final class Candidacy {
             }
             return withdrawn;
         }
-        if (planned != null && !planned.equals(registry.self())) {
+        if (condition.cause() instanceof Failure failure
+                && failure.code() == Failure.Code.SOURCE_REFUSED
+                && standing.candidates().size() > 1) {
+            steppedAsideAt = now;
+            endTerm("the database refuses this server, so another may try");
+            return true;
+        }
+        if (planned != null && !planned.equals(registry.self()) && !isRecent(handedOverAt, now)) {
+            handedOverAt = now;
             endTerm("it is handed to " + planned + ", which runs fewer destinations");
             registry.vacate(name);
             return true;
@@ -99,9 +128,6 @@ final class Candidacy {
     }
 
     private boolean fillVacancy(@Nullable String planned, long now) throws Exception {
-        boolean neverRun = !registry.hasState(name);
-        boolean ourFiles = neverRun && seat.hasFiles();
-        boolean dormant = neverRun && !ourFiles && seat.config().lazy();
         if (dormant && !seat.wasRequested()) {
             seat.health()
                     .moveTo(new Condition(
@@ -109,7 +135,8 @@ final class Candidacy {
             return false;
         }
         vacantSince = requireNonNullElse(vacantSince, now);
-        if (dormant || ourFiles || registry.self().equals(planned) || now - vacantSince >= GRACE_NANOS) {
+        boolean onlyWeHaveIt = seat.hasFiles() && !registry.hasState(name);
+        if (dormant || onlyWeHaveIt || registry.self().equals(planned) || now - vacantSince >= GRACE_NANOS) {
             registry.contend(name).ifPresent(seat::begin);
         }
         return true;

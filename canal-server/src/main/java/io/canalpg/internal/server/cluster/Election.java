@@ -70,7 +70,7 @@ public final class Election implements AutoCloseable {
     /** Adds a destination, before {@link #start}. */
     public Destination seat(DestinationConfig config, Duration flushPeriod, StateStore files) {
         Seat seat = new Seat(config, flushPeriod, files, this::nextRound);
-        candidacies.add(new Candidacy(seat, registry));
+        candidacies.add(new Candidacy(seat, registry, ensemble.sessionTimeout()));
         return seat;
     }
 
@@ -94,7 +94,8 @@ public final class Election implements AutoCloseable {
 
     private void connectionChanged(ConnectionState state) {
         if (state.isConnected()) {
-            LOG.info("Connected to ZooKeeper at {}", ensemble);
+            int granted = zooKeeper.getZookeeperClient().getLastNegotiatedSessionTimeoutMs();
+            LOG.info("Connected to ZooKeeper at {}, which grants a session timeout of {} ms", ensemble, granted);
         } else if (state == ConnectionState.SUSPENDED) {
             LOG.warn("Lost the connection to ZooKeeper at {}. Nothing is confirmed until it is back.", ensemble);
         } else {
@@ -142,11 +143,14 @@ public final class Election implements AutoCloseable {
         for (Candidacy candidacy : candidacies) {
             unsettled |= attempt(candidacy, () -> {
                 registry.registerServer();
-                candidacy.look().ifPresent(standing -> standings.put(candidacy, standing));
+                candidacy.look(System.nanoTime()).ifPresent(standing -> standings.put(candidacy, standing));
                 return false;
             });
         }
-        Map<String, String> plan = Placement.plan(standings.values());
+        Map<String, String> plan = Placement.plan(standings.keySet().stream()
+                .filter(candidacy -> !candidacy.isDormant())
+                .map(standings::get)
+                .toList());
         for (Map.Entry<Candidacy, Standing> seen : standings.entrySet()) {
             Standing standing = seen.getValue();
             String planned = plan.get(standing.destination());

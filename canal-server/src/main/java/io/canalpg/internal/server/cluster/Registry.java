@@ -163,6 +163,6 @@ final class Registry {
         return new Failure(
                 Failure.Code.ZOOKEEPER_DOWN,
                 "ZooKeeper at " + ensemble + (unreachable ? " does not answer." : " failed: " + e + "."),
-                "check that it runs, and canal.zkServers. We keep trying, and never run a destination without it.");
+                "check that it runs, and canal.zkServers. A server keeps trying, and never runs without it.");
     }
 }

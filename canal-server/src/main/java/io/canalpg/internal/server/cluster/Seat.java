@@ -8,10 +8,12 @@ import io.canalpg.internal.server.destination.Destination;
 import io.canalpg.internal.server.destination.Health;
 import io.canalpg.internal.store.Feed;
 import io.canalpg.internal.store.Holder;
+import io.canalpg.internal.store.Progress;
 import io.canalpg.internal.store.state.Ledger;
 import io.canalpg.internal.store.state.StateStore;
 import io.canalpg.internal.store.state.Term;
 import java.time.Duration;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -58,6 +60,22 @@ final class Seat implements Destination {
         return !files.names().isEmpty();
     }
 
+    /** Another server began without this one's files, so the places of their subscribers were not kept. */
+    void reportUnmovedFiles() {
+        if (!hasFiles()) {
+            health.standingWarnings(Set.of());
+            return;
+        }
+        Progress left = new Ledger(files, config.source().name()).progress();
+        health.standingWarnings(Set.of("The cursors in " + files.locate("cursors")
+                + " were not carried over, because another"
+                + " server began first. Unless canal.instance.subscribers reserves them, subscribers "
+                + left.subscribers().keySet()
+                + " may miss the changes from "
+                + (left.checkpoint() == null ? "then" : left.checkpoint().lsn())
+                + " on. Check those consumers, and remove that folder."));
+    }
+
     /** Tries the login once, so that a wrong one shows before a takeover needs it, and the driver is loaded by then. */
     void rehearse() {
         if (!rehearsed) {
@@ -75,16 +93,12 @@ final class Seat implements Destination {
     /** Throws a {@link Failure}, and does not run, if the state cannot be had. */
     void begin(Term term) {
         StateStore state = term.stateStore();
-        if (hasFiles()) {
-            if (Ledger.move(files, state, config.source().name())) {
-                health.inform("Its cursors were moved from the data folder into ZooKeeper.");
-            } else {
-                health.warn("ZooKeeper has its cursors, so " + files.locate("cursors")
-                        + " is ignored. Remove that folder.");
-            }
+        if (hasFiles() && Ledger.move(files, state, config.source().name())) {
+            health.inform("Its cursors were moved from the data folder into ZooKeeper.");
         }
+        reportUnmovedFiles();
+        Destination opened = Destination.open(config, state, flushPeriod, health, true);
         health.moveTo(new Condition(Condition.State.CONNECTING, "this server has won its election", null));
-        Destination opened = Destination.open(config, state, flushPeriod, health);
         opened.start();
         running = opened;
     }

@@ -4,6 +4,7 @@ import io.canalpg.internal.client.Ensemble;
 import io.canalpg.internal.pg.SourceSettings;
 import io.canalpg.internal.pg.link.Endpoint;
 import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Names;
 import io.canalpg.internal.server.filter.InstanceFilter;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -67,6 +68,12 @@ public final class ConfigLoader {
         String digest = server.get(Settings.ZK_DIGEST);
         Optional<Ensemble> ensemble =
                 server.get(Settings.ZK_SERVERS).map(layout -> new Ensemble(layout, sessionTimeout, digest));
+        boolean remote = ensemble.filter(zk -> !zk.layout().hosts().matches("((127\\.[\\d.]+|localhost):\\d+,?)+"))
+                .isPresent();
+        if (remote && ip.isLoopbackAddress()) {
+            warnings.add("canal.zkServers is on the network, but canal.ip is loopback: no other host can reach this"
+                    + " server, and servers on two hosts would register alike. Set canal.ip to this host's address.");
+        }
         return new ServerConfig(
                 new InetSocketAddress(ip, server.get(Settings.PORT)),
                 server.get(Settings.REGISTER_IP),

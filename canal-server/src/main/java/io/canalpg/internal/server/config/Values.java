@@ -1,5 +1,6 @@
 package io.canalpg.internal.server.config;
 
+import io.canalpg.internal.protocol.Names;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;

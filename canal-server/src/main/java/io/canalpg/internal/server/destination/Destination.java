@@ -32,11 +32,18 @@ public interface Destination extends AutoCloseable {
     @Override
     void close();
 
-    /** A destination whose state cannot be opened is kept all the same, so that its clients learn why. */
-    static Destination open(DestinationConfig config, StateStore state, Duration flushPeriod, Health health) {
+    /**
+     * A destination whose state cannot be opened is kept all the same, so that its clients learn why. In a cluster,
+     * state that is merely out of reach is thrown instead, to be tried again.
+     */
+    static Destination open(
+            DestinationConfig config, StateStore state, Duration flushPeriod, Health health, boolean clustered) {
         try {
             return new LiveDestination(config, state, flushPeriod, health);
         } catch (Failure e) {
+            if (clustered && e.code() == Failure.Code.STATE_UNAVAILABLE) {
+                throw e;
+            }
             return new BrokenDestination(config, e, health);
         }
     }

@@ -55,7 +55,7 @@ public final class Health {
         }
     }
 
-    synchronized void standingWarnings(Set<String> current) {
+    public synchronized void standingWarnings(Set<String> current) {
         boolean remind = System.nanoTime() - remindedAt > REMINDER_NANOS;
         if (remind) {
             remindedAt = System.nanoTime();

@@ -1,7 +1,7 @@
 package io.canalpg.internal.server.net;
 
 import io.canalpg.internal.protocol.Failure;
-import io.canalpg.internal.server.config.Names;
+import io.canalpg.internal.protocol.Names;
 import io.canalpg.internal.server.destination.Destination;
 import java.util.Map;
 import java.util.TreeSet;

@@ -8,10 +8,13 @@ import io.canalpg.client.Batch;
 import io.canalpg.client.CanalClient;
 import io.canalpg.internal.fixtures.Run;
 import io.canalpg.internal.fixtures.StockClient;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import org.apache.zookeeper.KeeperException;
+import org.apache.zookeeper.ZooDefs;
+import org.apache.zookeeper.data.ACL;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -72,6 +75,86 @@ class ClusterIT extends Cluster {
             }
             assertThat(transaction(standby)).hasSize(1);
         }
+    }
+
+    @Test
+    void anInterruptedClientGivesUpItsTurnAsItCloses() throws Exception {
+        daemon.start();
+        try (CanalClient client = clusterClient().connect()) {
+            client.subscribe();
+            Thread.currentThread().interrupt();
+        }
+        assertThat(Thread.interrupted()).isTrue();
+        assertThat(nodes.checkExists().forPath(EXAMPLE + "/1001/running")).isNull();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"running", "cluster", "1001/cursor"})
+    void aSubscriberCannotBeNamedLikeAServersNode(String name) {
+        assertThatThrownBy(() -> clusterClient().subscriber(name).connect())
+                .isInstanceOf(IllegalArgumentException.class);
+    }
+
+    @Test
+    void stateThatIsOutOfReachAtATakeoverIsTriedAgain() throws Exception {
+        daemon.start();
+        other.start();
+        String cursors = EXAMPLE + "/@state/cursors";
+        ACL unreadable = new ACL(ZooDefs.Perms.ALL & ~ZooDefs.Perms.READ, ZooDefs.Ids.ANYONE_ID_UNSAFE);
+        nodes.setACL().withACL(List.of(unreadable)).forPath(cursors);
+        daemon.stop();
+        until(() -> other.log().contains("retrying: STATE_UNAVAILABLE"));
+
+        nodes.setACL().withACL(ZooDefs.Ids.OPEN_ACL_UNSAFE).forPath(cursors);
+        until(() -> other.log().contains("example is streaming"));
+    }
+
+    @Test
+    void aLoginThatIsRefusedDuringATakeoverIsTriedAgain() throws Exception {
+        db.execute("CREATE ROLE fickle LOGIN SUPERUSER PASSWORD 'x'");
+        daemon.capture(db.as("fickle", "x"));
+        other.capture(db.as("fickle", "x"));
+        daemon.start();
+        other.start();
+        db.execute("ALTER ROLE fickle NOLOGIN");
+        daemon.stop();
+        until(() -> other.log().contains("retrying: SOURCE_REFUSED"));
+
+        db.execute("ALTER ROLE fickle LOGIN");
+        until(() -> other.log().contains("example is streaming"));
+    }
+
+    @Test
+    void aServerThatNeverTakesWhatItIsHandedIsNotHandedItAgainAndAgain() throws Exception {
+        daemon.configure("b/instance.properties", db.instanceProperties());
+        daemon.configure("canal.properties", List.of("canal.zookeeper.sessionTimeout = 10000"));
+        daemon.start();
+        for (String name : List.of("example", "b")) {
+            nodes.create().forPath("/otter/canal/destinations/" + name + "/cluster/127.0.0.1:1");
+        }
+        until(() -> daemon.log().split("b is streaming", -1).length == 3);
+
+        try (CanalClient client = CanalClient.builder(daemon.address(), "b")
+                .reconnectFor(Duration.ZERO)
+                .connect()) {
+            client.subscribe();
+            assertThat(client.get(1, Duration.ofSeconds(4)).isEmpty()).isTrue();
+        }
+        assertThat(daemon.log()).containsOnlyOnce("is handed to");
+    }
+
+    @Test
+    void cursorsThatAnotherServerDidNotWaitForAreReported() throws Exception {
+        db.execute("CREATE PUBLICATION p FOR TABLE t");
+        setOnBoth("canal.instance.pg.slot = s", "canal.instance.pg.publication = p");
+        daemon.configure("canal.properties", List.of("canal.zkServers ="));
+        daemon.start();
+        subscribe("early", "").close();
+        daemon.stop();
+
+        setOnBoth("canal.zkServers = " + zooKeeper.address());
+        other.start();
+        assertThat(daemon.start()).contains("were not carried over", "[early] may miss");
     }
 
     @Test

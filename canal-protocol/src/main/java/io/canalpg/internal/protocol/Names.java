@@ -1,4 +1,4 @@
-package io.canalpg.internal.server.config;
+package io.canalpg.internal.protocol;
 
 import java.util.regex.Pattern;
 
