@@ -53,7 +53,7 @@ public final class Batch {
         return messages.getOvertaken();
     }
 
-    /** The changed rows and truncated tables. Each call parses the batch. */
+    /** The changed rows, the DDL and the messages. Each call parses the batch. */
     public List<Change> changes() {
         return read(false);
     }
@@ -80,14 +80,15 @@ public final class Batch {
         for (Entry entry : entries()) {
             Operation operation = operationOf(entry);
             if (entry.getEntryType() == EntryType.ROWDATA) {
-                List<RowData> rows =
-                        parse(RowChange.parser(), entry.getStoreValue()).getRowDatasList();
+                RowChange body = parse(RowChange.parser(), entry.getStoreValue());
+                List<RowData> rows = body.getRowDatasList();
                 rows = rows.isEmpty() ? List.of(RowData.getDefaultInstance()) : rows;
                 for (int i = 0; i < rows.size(); i++) {
-                    changes.add(new Change(entry.getHeader(), operation, rows.get(i), rows.size() - 1 - i));
+                    changes.add(new Change(entry.getHeader(), operation, body, rows.get(i), rows.size() - 1 - i));
                 }
             } else if (boundaries) {
-                changes.add(new Change(entry.getHeader(), operation, RowData.getDefaultInstance(), 0));
+                changes.add(new Change(
+                        entry.getHeader(), operation, RowChange.getDefaultInstance(), RowData.getDefaultInstance(), 0));
             }
         }
         return Collections.unmodifiableList(changes);
@@ -109,6 +110,13 @@ public final class Batch {
             case UPDATE -> Operation.UPDATE;
             case DELETE -> Operation.DELETE;
             case TRUNCATE -> Operation.TRUNCATE;
+            case CREATE -> Operation.CREATE;
+            case ALTER -> Operation.ALTER;
+            case RENAME -> Operation.RENAME;
+            case ERASE -> Operation.DROP;
+            case CINDEX -> Operation.CREATE_INDEX;
+            case DINDEX -> Operation.DROP_INDEX;
+            case QUERY -> Operation.MESSAGE;
             default -> Operation.OTHER;
         };
     }

@@ -2,19 +2,25 @@ package io.canalpg.client;
 
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.protocol.Header;
+import io.canalpg.protocol.RowChange;
 import io.canalpg.protocol.RowData;
 import java.time.Instant;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
 
-/** One changed row, one truncated table, or a transaction's boundary. */
+/** One changed row, what a command did to one table, a message, or a transaction's boundary. */
 public final class Change {
     private final Header header;
     private final Operation operation;
+    private final RowChange body;
     private final RowData data;
 
     /** How many rows of its entry follow this one. */
     private final int rowsAfter;
 
-    Change(Header header, Operation operation, RowData data, int rowsAfter) {
+    Change(Header header, Operation operation, RowChange body, RowData data, int rowsAfter) {
+        this.body = body;
         this.header = header;
         this.operation = operation;
         this.data = data;
@@ -25,12 +31,12 @@ public final class Change {
         return operation;
     }
 
-    /** Empty for a boundary. */
+    /** Empty for a boundary or a message. */
     public String schema() {
         return header.getSchemaName();
     }
 
-    /** Empty for a boundary. A partition's rows come under its root's name. */
+    /** Empty for a boundary or a message. A partition's rows come under its root's name. */
     public String table() {
         return header.getTableName();
     }
@@ -48,6 +54,23 @@ public final class Change {
     /** {@link #before()} for a delete, and otherwise {@link #after()}. */
     public Row row() {
         return operation == Operation.DELETE ? before() : after();
+    }
+
+    /** The statement of DDL, or a message's content. Empty for anything else, and where the statement is withheld. */
+    public String sql() {
+        return body.getSql();
+    }
+
+    /** What else is said of DDL or a message, such as {@code columns}, {@code oldTable} or {@code prefix}. */
+    public Map<String, String> properties() {
+        Map<String, String> properties = new LinkedHashMap<>();
+        body.getPropsList().forEach(prop -> properties.put(prop.getKey(), prop.getValue()));
+        return Collections.unmodifiableMap(properties);
+    }
+
+    /** Whether this DDL changed rows with no change of their own, so that a copy of the table must be made anew. */
+    public boolean needsResync() {
+        return properties().containsKey("resync");
     }
 
     /** The name of the source, within which {@link #gtid()} ascends. */
@@ -84,6 +107,9 @@ public final class Change {
             case INSERT, DELETE -> subject + " " + row();
             case UPDATE -> subject + " " + before() + " -> " + after();
             case TRUNCATE, OTHER -> subject;
+            case MESSAGE -> operation + " " + properties().get("prefix") + ": " + sql();
+            case CREATE, ALTER, RENAME, DROP, CREATE_INDEX, DROP_INDEX ->
+                subject + (needsResync() ? " (resync)" : "") + (sql().isEmpty() ? "" : ": " + sql());
         };
     }
 }

@@ -7,6 +7,14 @@ public enum Operation {
     UPDATE,
     DELETE,
     TRUNCATE,
+    CREATE,
+    ALTER,
+    RENAME,
+    DROP,
+    CREATE_INDEX,
+    DROP_INDEX,
+    /** What {@code pg_logical_emit_message} wrote. */
+    MESSAGE,
     /** A kind that is newer than this client. {@link Batch#entries()} has all of it. */
     OTHER,
     COMMIT

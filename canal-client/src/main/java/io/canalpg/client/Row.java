@@ -1,21 +1,18 @@
 package io.canalpg.client;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNullElse;
 
-import io.canalpg.internal.client.PgTimes;
+import io.canalpg.internal.client.JavaValues;
 import io.canalpg.protocol.Column;
 import java.math.BigDecimal;
-import java.sql.Types;
 import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
-import java.util.HexFormat;
+import java.util.Arrays;
 import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.UUID;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -63,64 +60,77 @@ public final class Row {
 
     /** Any value, as text that PostgreSQL casts back to the original. */
     public @Nullable String getString(String column) {
-        Column known = known(column);
-        if (known.getIsNull()) {
-            return null;
-        }
-        return known.getSqlType() == Types.BLOB
-                ? "\\x" + HexFormat.of().formatHex(known.getValue().getBytes(ISO_8859_1))
-                : known.getValue();
+        return get(column, String.class);
     }
 
     public boolean getBoolean(String column) {
-        return required(column, "boolean", text -> switch (text) {
-            case "1" -> true;
-            case "0" -> false;
-            default -> throw new IllegalArgumentException();
-        });
+        return required(column, Boolean.class);
     }
 
     public int getInt(String column) {
-        return required(column, "int", Integer::valueOf);
+        return required(column, Integer.class);
     }
 
     public long getLong(String column) {
-        return required(column, "long", Long::valueOf);
+        return required(column, Long.class);
     }
 
     public double getDouble(String column) {
-        return required(column, "double", Double::valueOf);
+        return required(column, Double.class);
     }
 
     public @Nullable BigDecimal getBigDecimal(String column) {
-        return optional(column, "BigDecimal", BigDecimal::new);
+        return get(column, BigDecimal.class);
     }
 
     /** For {@code bytea}. */
     public byte @Nullable [] getBytes(String column) {
-        if (known(column).getSqlType() != Types.BLOB) {
-            throw unfit(known(column), "byte[]");
-        }
-        return optional(column, "byte[]", text -> text.getBytes(ISO_8859_1));
+        return get(column, byte[].class);
     }
 
     public @Nullable UUID getUuid(String column) {
-        return optional(column, "UUID", UUID::fromString);
+        return get(column, UUID.class);
     }
 
     /** For {@code date}. */
     public @Nullable LocalDate getLocalDate(String column) {
-        return optional(column, "LocalDate", PgTimes::date);
+        return get(column, LocalDate.class);
     }
 
     /** For {@code timestamp}. */
     public @Nullable LocalDateTime getLocalDateTime(String column) {
-        return optional(column, "LocalDateTime", PgTimes::timestamp);
+        return get(column, LocalDateTime.class);
     }
 
     /** For {@code timestamptz}. */
     public @Nullable Instant getInstant(String column) {
-        return optional(column, "Instant", PgTimes::timestampWithZone);
+        return get(column, Instant.class);
+    }
+
+    /**
+     * A value as String, Boolean, Short, Integer, Long, BigInteger, Float, Double, BigDecimal, byte[], UUID, LocalDate,
+     * LocalTime, OffsetTime, LocalDateTime, OffsetDateTime, Instant, Duration or Period; or an array as an array of one
+     * of those with as many dimensions, such as {@code Integer[][].class}. An array's lower bounds are dropped.
+     *
+     * @throws IllegalArgumentException for any other class
+     */
+    public <T> @Nullable T get(String column, Class<T> type) {
+        JavaValues.requireSupported(type);
+        Column known = known(column);
+        try {
+            return known.getIsNull() ? null : JavaValues.read(known, type);
+        } catch (IllegalArgumentException | DateTimeException | ArithmeticException e) {
+            throw new IllegalStateException("the " + known.getMysqlType() + " value in column \"" + column + "\" is no "
+                    + type.getSimpleName() + ": read it with getString");
+        }
+    }
+
+    /** An array of one dimension. Its NULL elements are null. */
+    @SuppressWarnings("unchecked") // an array of the elements' class
+    public <T> @Nullable List<@Nullable T> getList(String column, Class<T> elementType) {
+        JavaValues.requireSupported(elementType);
+        T[] elements = (T[]) get(column, elementType.arrayType());
+        return elements == null ? null : Arrays.asList(elements);
     }
 
     @Override
@@ -130,26 +140,13 @@ public final class Row {
                 .collect(Collectors.joining(", ", "{", "}"));
     }
 
-    private <T> T required(String column, String type, Function<String, T> parse) {
-        T value = optional(column, type, parse);
+    private <T> T required(String column, Class<T> type) {
+        T value = get(column, type);
         if (value == null) {
-            throw new IllegalStateException("column \"" + column + "\" is NULL, which is no " + type + ": ask isNull");
+            throw new IllegalStateException(
+                    "column \"" + column + "\" is NULL, which is no " + type.getSimpleName() + ": ask isNull");
         }
         return value;
-    }
-
-    private <T> @Nullable T optional(String column, String type, Function<String, T> parse) {
-        Column known = known(column);
-        try {
-            return known.getIsNull() ? null : parse.apply(known.getValue());
-        } catch (IllegalArgumentException | DateTimeException e) {
-            throw unfit(known, type);
-        }
-    }
-
-    private static IllegalStateException unfit(Column column, String type) {
-        return new IllegalStateException("the " + column.getMysqlType() + " value in column \"" + column.getName()
-                + "\" is no " + type + ": read it with getString");
     }
 
     private Column known(String name) {

@@ -1,5 +1,6 @@
 package io.canalpg.internal.pg;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -7,9 +8,9 @@ import io.canalpg.internal.pg.catalog.Continuity;
 import io.canalpg.internal.pg.catalog.ServerIdentity;
 import io.canalpg.internal.pg.catalog.Slot;
 import io.canalpg.internal.pg.catalog.Timelines;
-import io.canalpg.internal.pg.encode.TypeCatalog;
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.ReplicationStream;
+import io.canalpg.internal.pg.link.Sql;
 import io.canalpg.internal.pg.link.SqlStates;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.Failure;
@@ -18,23 +19,24 @@ import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.SlotClaim;
 import java.sql.SQLException;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 
 /**
  * Takes a replication connection to the point where it streams: it makes or adopts the slot the first time, and proves
  * continuity every time. Runs on the capture thread.
  */
 final class Attachment {
-    private static final String BUILT_IN_TYPES =
-            "SELECT oid::int4, typname, format_type(oid, NULL) FROM pg_type WHERE oid < 10000";
-
+    private static final int FIRST_WITH_MESSAGES = 14;
     private static final String OLDEST_WRITERS =
             "SELECT pid FROM pg_stat_activity WHERE backend_xid IS NOT NULL ORDER BY age(backend_xid) DESC LIMIT 5";
 
     /** A stream that is proven to continue where we were. */
-    record Attached(ReplicationStream stream, Timelines timelines, TypeCatalog types, Checkpoint from) {}
+    record Attached(ReplicationStream stream, Timelines timelines, DdlArrangement.Choice ddl, Checkpoint from) {}
 
     private final SourceSettings settings;
     private final SourceJournal journal;
@@ -55,6 +57,7 @@ final class Attachment {
      */
     Attached attach(Link replication, Link sql, Handover handover) throws SQLException {
         boolean elected = journal.proveElected();
+        requireSupport(sql);
         ServerIdentity server = ServerIdentity.read(replication);
         Checkpoint durable = journal.checkpoint();
         boolean first = durable == null;
@@ -69,21 +72,52 @@ final class Attachment {
         Continuity.proveHistory(first ? ServerIdentity.read(replication) : server, durable, highest);
         requireSameObjects(claim);
         Continuity.proveSlot(replication, claim, durable.lsn());
-        coverage.reconcile(sql, durable.lsn());
+        Timelines timelines = server.timelines().anchoredAt(durable);
+        Coverage.Arranged arranged = coverage.arrange(sql);
+        coverage.reconcile(sql, timelines, durable);
 
         if (elected) {
             Slot.evictReader(sql, claim.slot(), settings.applicationName());
         }
-        TypeCatalog types = new TypeCatalog(sql.query(
-                BUILT_IN_TYPES, row -> new TypeCatalog.BuiltIn(row.getInt(1), row.getString(2), row.getString(3))));
         ReplicationStream stream = replication.stream(
                 claim.slot(),
                 from.lsn(),
-                claim.publications(),
+                pluginOptions(arranged.publications()),
                 settings.endpoint().timeout());
         // Nobody can replace a slot that streams, so a second look closes the gap between the proof and the start.
         Continuity.proveSlot(sql, claim, durable.lsn());
-        return new Attached(stream, server.timelines().anchoredAt(durable), types, from);
+        return new Attached(stream, timelines, arranged.ddl(), from);
+    }
+
+    private Map<String, String> pluginOptions(List<String> publications) {
+        Map<String, String> options = new LinkedHashMap<>();
+        options.put("proto_version", "1");
+        options.put(
+                "publication_names", publications.stream().map(Sql::identifier).collect(Collectors.joining(",")));
+        if (settings.messages()) {
+            options.put("messages", "true");
+        }
+        return options;
+    }
+
+    /** Settings that this server cannot honour. */
+    private void requireSupport(Link link) throws SQLException {
+        if (settings.messages() && link.majorVersion() < FIRST_WITH_MESSAGES) {
+            throw new Failure(
+                    Code.SOURCE_UNFIT,
+                    "pgoutput sends logical messages from PostgreSQL " + FIRST_WITH_MESSAGES + " on, and "
+                            + settings.endpoint() + " is " + link.majorVersion() + ".",
+                    "set canal.instance.pg.messages = false.");
+        }
+        // The stream's command cannot be converted while its text is not.
+        if (!link.serverEncoding().equals("UTF8")
+                && !settings.publications().stream().allMatch(US_ASCII.newEncoder()::canEncode)) {
+            throw new Failure(
+                    Code.SOURCE_UNFIT,
+                    "in a database that is not UTF8, a publication must have an ASCII name.",
+                    "rename those of " + settings.publications() + " that do not.");
+        }
+        coverage.requireWholeRows(link);
     }
 
     private Checkpoint firstCheckpoint(Link replication, Link sql, ServerIdentity server) throws SQLException {

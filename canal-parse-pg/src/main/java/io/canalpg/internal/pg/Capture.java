@@ -1,9 +1,9 @@
 package io.canalpg.internal.pg;
 
 import io.canalpg.internal.pg.catalog.Continuity;
-import io.canalpg.internal.pg.catalog.KeyHistory;
+import io.canalpg.internal.pg.catalog.TableHistory;
 import io.canalpg.internal.pg.decode.PgOutputDecoder;
-import io.canalpg.internal.pg.encode.TableEncoders;
+import io.canalpg.internal.pg.encode.Rendering;
 import io.canalpg.internal.pg.encode.TransactionAssembler;
 import io.canalpg.internal.pg.link.ReplicationStream;
 import io.canalpg.internal.pg.link.SqlStates;
@@ -12,6 +12,8 @@ import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Failure.Code;
 import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.TableName;
 import java.nio.ByteBuffer;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
@@ -31,6 +33,7 @@ final class Capture implements ReplicationStream.Receiver, TransactionAssembler.
     private final SourceSettings settings;
     private final ReplicationStream stream;
     private final Handover handover;
+    private final SourceListener listener;
     private final LongSupplier nanoClock;
     private final SlotFeedback feedback;
     private final TransactionAssembler assembler;
@@ -44,21 +47,31 @@ final class Capture implements ReplicationStream.Receiver, TransactionAssembler.
     Capture(
             SourceSettings settings,
             Attachment.Attached attached,
-            KeyHistory keys,
+            Rendering rendering,
+            TableHistory history,
             SourceJournal journal,
             Handover handover,
+            SourceListener listener,
             LongSupplier nanoClock) {
         this.settings = settings;
         this.stream = attached.stream();
         this.handover = handover;
+        this.listener = listener;
         this.nanoClock = nanoClock;
         this.heardAt = nanoClock.getAsLong();
         this.lastRead = attached.from().lsn();
         this.feedback =
                 new SlotFeedback(stream, journal, lastRead, settings.endpoint().timeout(), heardAt);
-        TableEncoders tables = new TableEncoders(attached.types(), settings.filter(), keys::at);
-        this.assembler = new TransactionAssembler(settings.name(), attached.timelines(), tables, handover.head(), this);
-        this.decoder = new PgOutputDecoder(assembler);
+        this.assembler = new TransactionAssembler(
+                settings.name(),
+                attached.timelines(),
+                rendering,
+                history,
+                attached.ddl().mode() == DdlMode.INFER,
+                handover.head(),
+                this);
+        this.decoder =
+                new PgOutputDecoder(assembler, rendering.text(), attached.ddl().logOid());
     }
 
     /** Does a moment's work, and tells whether the sink is holding us back. */
@@ -152,5 +165,12 @@ final class Capture implements ReplicationStream.Receiver, TransactionAssembler.
     @Override
     public void reached(Checkpoint checkpoint) {
         afterOutbox = checkpoint;
+    }
+
+    @Override
+    public void gap(TableName table, Position position, String problem) {
+        listener.notice(
+                "The DDL trigger could not finish its work on table " + table + " at " + position + ": " + problem
+                        + ". Changes of that table may be missing from there on, and its DDL entry is marked resync.");
     }
 }

@@ -2,16 +2,20 @@ package io.canalpg.internal.pg;
 
 import io.canalpg.internal.pg.catalog.CatalogTable;
 import io.canalpg.internal.pg.catalog.Continuity;
-import io.canalpg.internal.pg.catalog.KeyHistory;
 import io.canalpg.internal.pg.catalog.ManagedPublications;
 import io.canalpg.internal.pg.catalog.PublicationMoves;
+import io.canalpg.internal.pg.catalog.Shape;
+import io.canalpg.internal.pg.catalog.TableHistory;
+import io.canalpg.internal.pg.catalog.Timelines;
 import io.canalpg.internal.pg.link.Endpoint;
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.Sql;
 import io.canalpg.internal.pg.link.SqlFailures;
 import io.canalpg.internal.pg.link.SqlStates;
+import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.Position;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,14 +28,19 @@ import java.util.stream.Collectors;
  * The capture thread uses it while connecting and the watch thread while streaming, one at a time.
  */
 final class Coverage {
+    /** What a stream is to read, and where its DDL comes from. */
+    record Arranged(List<String> publications, DdlArrangement.Choice ddl) {}
+
     private final SourceSettings settings;
-    private final KeyHistory keys;
+    private final TableHistory history;
     private final SourceListener listener;
     private final ManagedPublications managed;
+    private final DdlArrangement ddl;
 
-    Coverage(SourceSettings settings, KeyHistory keys, SourceListener listener) {
+    Coverage(SourceSettings settings, TableHistory history, SourceListener listener) {
         this.settings = settings;
-        this.keys = keys;
+        this.history = history;
+        this.ddl = new DdlArrangement(settings, listener);
         this.listener = listener;
         this.managed = ManagedPublications.of(settings.slot());
     }
@@ -40,7 +49,7 @@ final class Coverage {
     void checkPossible(Link link) throws SQLException {
         Endpoint endpoint = settings.endpoint();
         if (!settings.managesPublications()) {
-            requirePublications(link, Lsn.ZERO);
+            requirePublications(link, true);
             new Shortfalls(settings, link, CatalogTable.survey(link, settings.filter()::includes))
                     .requireNoPartitionSlips();
         } else if (!link.queryOne(
@@ -64,7 +73,8 @@ final class Coverage {
                     "publication \"" + taken.get(0) + "\" exists, but we have no record of making it.",
                     "to use it as it is, name it in canal.instance.pg.publication. Otherwise choose another"
                             + " canal.instance.pg.slot, or run DROP PUBLICATION "
-                            + taken.stream().map(Sql::identifier).collect(Collectors.joining(", ")) + ";");
+                            + taken.stream().map(Sql::identifier).collect(Collectors.joining(", "))
+                            + "; It may be left from a dump of another captured database.");
         }
     }
 
@@ -73,31 +83,55 @@ final class Coverage {
         if (settings.managesPublications()) {
             managed.create(link);
         }
-        for (SQLException failure : review(link, Lsn.ZERO).failed().values()) {
+        ddl.beforeSlot(link);
+        ddl.arrange(link);
+        for (SQLException failure : review(link, Position.START).failed().values()) {
             if (SqlStates.is(failure, SqlStates.LOCK_NOT_AVAILABLE)) {
                 throw failure;
             }
         }
     }
 
+    /** At each connect, under a living slot. */
+    synchronized Arranged arrange(Link link) throws SQLException {
+        requirePublications(link, false);
+        ddl.arrange(link);
+        List<String> publications = new ArrayList<>(settings.publicationNames());
+        publications.addAll(ddl.extraPublication(link));
+        return new Arranged(publications, ddl.choice());
+    }
+
+    /** Refuses the tables that would break the promise of whole rows. */
+    void requireWholeRows(Link link) throws SQLException {
+        if (settings.presentation().wholeRows()) {
+            new Shortfalls(settings, link, CatalogTable.survey(link, settings.filter()::includes)).requireWholeRows();
+        }
+    }
+
     /** Under a living slot. */
-    synchronized void reconcile(Link link, Lsn checkpoint) throws SQLException {
-        for (PublicationMoves.Move move : review(link, checkpoint).made()) {
+    synchronized void reconcile(Link link, Timelines timelines, Checkpoint checkpoint) throws SQLException {
+        requirePublications(link, false);
+        history.forgetBefore(checkpoint.position());
+        Lsn now = link.queryOne("SELECT pg_current_wal_insert_lsn()", row -> Lsn.parse(row.getString(1)));
+        for (PublicationMoves.Move move : review(link, timelines.before(now)).made()) {
             listener.notice(describe(move));
         }
     }
 
-    private PublicationMoves.Outcome review(Link link, Lsn checkpoint) throws SQLException {
-        requirePublications(link, checkpoint);
-        List<CatalogTable> tables = CatalogTable.survey(link, settings.filter()::includes);
-        boolean beforeSlot = checkpoint.equals(Lsn.ZERO);
-        Lsn now = link.queryOne("SELECT pg_current_wal_lsn()", row -> Lsn.parse(row.getString(1)));
-        keys.record(tables, beforeSlot ? Lsn.ZERO : now, checkpoint);
+    private PublicationMoves.Outcome review(Link link, Position now) throws SQLException {
+        record Survey(List<CatalogTable> tables, List<PublicationMoves.Move> moves) {}
+        Survey survey = link.inTransaction("ISOLATION LEVEL REPEATABLE READ", () -> {
+            List<CatalogTable> found = CatalogTable.survey(link, settings.filter()::includes);
+            remember(link, found, now);
+            return new Survey(found, settings.managesPublications() ? managed.plan(link, found) : List.of());
+        });
+        List<CatalogTable> tables = survey.tables();
+        PublicationMoves.Outcome outcome = managed.apply(link, survey.moves(), !now.equals(Position.START));
+        history.save();
 
-        PublicationMoves.Outcome outcome = settings.managesPublications()
-                ? managed.reconcile(link, tables, !beforeSlot)
-                : new PublicationMoves.Outcome(List.of(), Map.of());
-        Set<String> warnings = new Shortfalls(settings, link, tables).warnings();
+        Set<String> warnings =
+                new Shortfalls(settings, link, tables).warnings(ddl.choice().mode() == DdlMode.TRIGGER);
+        warnings.addAll(ddl.warnings(link));
         outcome.failed()
                 .forEach((move, e) -> warnings.add("The publication of table " + move.table()
                         + " cannot be brought up to date: " + SqlFailures.describe(e) + ". We keep trying."));
@@ -105,13 +139,26 @@ final class Coverage {
         return outcome;
     }
 
-    private void requirePublications(Link link, Lsn checkpoint) throws SQLException {
+    private void remember(Link link, List<CatalogTable> tables, Position now) throws SQLException {
+        history.surveyKeys(tables, now);
+        if (ddl.choice().mode() != DdlMode.INFER) {
+            history.surveyShapes(Map.of(), Set.of(), now);
+            return;
+        }
+        Set<Integer> known = history.tablesWithShape();
+        List<CatalogTable> fresh =
+                tables.stream().filter(table -> !known.contains(table.oid())).toList();
+        history.surveyShapes(
+                Shape.survey(link, fresh, settings.managesPublications()), CatalogTable.existing(link), now);
+    }
+
+    private void requirePublications(Link link, boolean beforeSlot) throws SQLException {
         List<String> missing = ManagedPublications.missing(link, settings.publicationNames());
         if (missing.isEmpty()) {
             return;
         }
         String problem = "publication \"" + missing.get(0) + "\" does not exist in " + settings.endpoint() + ".";
-        throw checkpoint.equals(Lsn.ZERO)
+        throw beforeSlot
                 ? new Failure(
                         Failure.Code.PUBLICATION_MISSING,
                         problem,
@@ -128,7 +175,8 @@ final class Coverage {
             return table + " is no longer captured.";
         }
         if (move.from() == null) {
-            return table + " is captured from now on. Rows that it had before now are not in the stream.";
+            return table
+                    + " is captured from now on. Its rows and changes from before now are not in the stream: copy it to the consumers.";
         }
         return move.to().equals(managed.everything())
                 ? table + " has an identity now: its updates and deletes are captured from here on."

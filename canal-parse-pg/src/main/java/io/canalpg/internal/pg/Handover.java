@@ -1,5 +1,6 @@
 package io.canalpg.internal.pg;
 
+import io.canalpg.internal.pg.catalog.TableHistory;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Position;
@@ -9,10 +10,17 @@ import org.jspecify.annotations.Nullable;
 /** What has been passed to the sink, across connections: a reconnect resumes after it. Owned by the capture thread. */
 final class Handover {
     private final ChangeSink sink;
+    private final TableHistory history;
     private Position head = Position.START;
     private @Nullable Checkpoint reached;
 
-    Handover(ChangeSink sink) {
+    /** A checkpoint that waits until the table history is saved as far as it stood then. */
+    private @Nullable Checkpoint waiting;
+
+    private long awaitedRevision;
+
+    Handover(ChangeSink sink, TableHistory history) {
+        this.history = history;
         this.sink = sink;
     }
 
@@ -40,7 +48,18 @@ final class Handover {
     void reached(Checkpoint checkpoint) {
         if (reached == null || checkpoint.lsn().isAfter(reached.lsn())) {
             reached = checkpoint;
-            sink.reached(checkpoint);
+        }
+        if (waiting != null && history.isSaved(awaitedRevision)) {
+            sink.reached(waiting);
+            waiting = null;
+        }
+        if (waiting == null) {
+            awaitedRevision = history.revision();
+            if (history.isSaved(awaitedRevision)) {
+                sink.reached(reached);
+            } else {
+                waiting = reached;
+            }
         }
     }
 }

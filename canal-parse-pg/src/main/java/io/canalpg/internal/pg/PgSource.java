@@ -1,8 +1,12 @@
 package io.canalpg.internal.pg;
 
 import io.canalpg.internal.pg.SourceListener.State;
+import io.canalpg.internal.pg.catalog.Encodings;
 import io.canalpg.internal.pg.catalog.Fitness;
-import io.canalpg.internal.pg.catalog.KeyHistory;
+import io.canalpg.internal.pg.catalog.ServerTypes;
+import io.canalpg.internal.pg.catalog.TableHistory;
+import io.canalpg.internal.pg.encode.Rendering;
+import io.canalpg.internal.pg.encode.TypeCatalog;
 import io.canalpg.internal.pg.link.Dialer;
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.SqlFailures;
@@ -34,7 +38,7 @@ public final class PgSource implements AutoCloseable {
     private final SourceSettings settings;
     private final SourceJournal journal;
     private final SourceListener listener;
-    private final KeyHistory keys;
+    private final TableHistory history;
     private final Coverage coverage;
     private final Handover handover;
     private final Dialer replicationDialer;
@@ -51,9 +55,9 @@ public final class PgSource implements AutoCloseable {
         this.settings = settings;
         this.journal = journal;
         this.listener = listener;
-        this.keys = new KeyHistory(journal.keys(), journal::saveKeys);
-        this.coverage = new Coverage(settings, keys, listener);
-        this.handover = new Handover(sink);
+        this.history = new TableHistory(journal.tables(), journal::saveTables);
+        this.coverage = new Coverage(settings, history, listener);
+        this.handover = new Handover(sink, history);
         this.replicationDialer = settings.dialer();
         this.sqlDialer = settings.dialer();
         this.thread = new Thread(this::run, "capture-" + settings.slot());
@@ -115,18 +119,25 @@ public final class PgSource implements AutoCloseable {
         // An ordinary connection comes first: it gets in, and can say what is wrong, where the other is refused.
         try (Link sql = sqlDialer.connect()) {
             Fitness.check(sql, settings.endpoint(), settings.applicationName());
+            Rendering rendering = new Rendering(
+                    settings.filter(),
+                    settings.presentation(),
+                    Encodings.of(sql),
+                    new TypeCatalog(new ServerTypes(sql, sqlDialer)),
+                    listener::textReplaced);
             try (Link replication = replicationDialer.connectForReplication()) {
                 Attachment.Attached attached = new Attachment(
                                 settings, journal, coverage, step -> moveTo(State.CONNECTING, step, null))
                         .attach(replication, sql, handover);
                 sql.close();
-                capture(attached);
+                capture(attached, rendering);
             }
         }
     }
 
-    private void capture(Attachment.Attached attached) throws SQLException, InterruptedException {
-        Capture capture = new Capture(settings, attached, keys, journal, handover, System::nanoTime);
+    private void capture(Attachment.Attached attached, Rendering rendering) throws SQLException, InterruptedException {
+        Capture capture =
+                new Capture(settings, attached, rendering, history, journal, handover, listener, System::nanoTime);
         Position headAtStart = handover.head();
         long startedAt = System.nanoTime();
         hasStreamed = true;
@@ -135,7 +146,7 @@ public final class PgSource implements AutoCloseable {
                 settings.endpoint() + ", slot \"" + settings.slot() + "\", from "
                         + attached.from().lsn(),
                 null);
-        try (Watch watch = new Watch(settings, journal, coverage, listener)) {
+        try (Watch watch = new Watch(settings, attached.timelines(), journal, history, coverage, listener)) {
             while (closing.getCount() > 0) {
                 watch.consult(capture.step());
             }

@@ -26,14 +26,14 @@ record Shortfalls(SourceSettings settings, Link link, List<CatalogTable> tables)
     /** A table, or a partition under its own name, that one of the user's publications sends. */
     private record Published(String publication, int rootOid, TableName name, boolean isPartition) {}
 
-    Set<String> warnings() throws SQLException {
+    Set<String> warnings(boolean hasTrigger) throws SQLException {
         Set<String> warnings = new LinkedHashSet<>();
         if (tables.isEmpty()) {
             warnings.add("No table in " + settings.endpoint() + " matches the filter. Check"
                     + " canal.instance.filter.regex: it is matched against schema.table, as in public\\\\..*");
         }
         if (settings.managesPublications()) {
-            tables.forEach(table -> ofManaged(table).ifPresent(warnings::add));
+            tables.forEach(table -> ofManaged(table, hasTrigger).ifPresent(warnings::add));
             for (String name : ManagedPublications.of(settings.slot()).altered(link)) {
                 warnings.add("Publication " + name + " was altered by someone else, so changes may go uncaptured."
                         + " Put its publish options back.");
@@ -48,7 +48,27 @@ record Shortfalls(SourceSettings settings, Link link, List<CatalogTable> tables)
                         + " have another replica identity than it has,"
                         + " so their old values, and perhaps their key, are unknown. Run " + makeFull(table.unlike())));
         warnings.addAll(ofColumnFilters());
+        if (settings.presentation().wholeRows() && !partial().isEmpty()) {
+            warnings.add(
+                    "Whole rows are required, but some tables would log less. An update or delete that is captured from one stops"
+                            + " the destination. Run " + makeFull(partial()));
+        }
         return warnings;
+    }
+
+    void requireWholeRows() {
+        List<String> partial = partial();
+        if (!partial.isEmpty()) {
+            throw new Failure(
+                    Failure.Code.SOURCE_UNFIT,
+                    "canal.instance.pg.requireFullIdentity is set, but " + partial.size()
+                            + " of the tables and partitions" + " that match the filter log less than whole rows.",
+                    "leave them out with canal.instance.filter.black.regex, or run " + makeFull(partial));
+        }
+    }
+
+    private List<String> partial() {
+        return tables.stream().flatMap(table -> table.partial().stream()).toList();
     }
 
     /** A partition that is published under its own name slips past the filters that are written for its root. */
@@ -59,9 +79,7 @@ record Shortfalls(SourceSettings settings, Link link, List<CatalogTable> tables)
             if (root != null
                     && leaf.isPartition()
                     && (!settings.filter().includes(leaf.name())
-                            || settings.filter()
-                                    .listedColumns()
-                                    .containsKey(fold(root.name().toString())))) {
+                            || settings.filter().listsColumnsOf(root.name()))) {
                 throw new Failure(
                         Failure.Code.SOURCE_UNFIT,
                         "publication " + leaf.publication() + " sends the rows of " + root.name() + " as " + leaf.name()
@@ -71,7 +89,7 @@ record Shortfalls(SourceSettings settings, Link link, List<CatalogTable> tables)
         }
     }
 
-    private Optional<String> ofManaged(CatalogTable table) {
+    private Optional<String> ofManaged(CatalogTable table, boolean hasTrigger) {
         String user = settings.endpoint().user();
         if (!table.logged()) {
             return Optional.of(
@@ -90,8 +108,9 @@ record Shortfalls(SourceSettings settings, Link link, List<CatalogTable> tables)
         }
         if (table.partitioned() && table.primaryKey().isEmpty()) {
             return Optional.of("Table " + table.name() + " has no primary key, so a new partition of it has no replica"
-                    + " identity: it would refuse updates for a few seconds, and then end the capture of updates and"
-                    + " deletes for the whole table. Set REPLICA IDENTITY FULL in the transaction that makes each.");
+                    + " identity: it would " + (hasTrigger ? "" : "refuse updates for a few seconds, and then ")
+                    + "end the capture of updates and deletes for the whole table."
+                    + " Set REPLICA IDENTITY FULL in the transaction that makes each.");
         }
         return Optional.empty();
     }

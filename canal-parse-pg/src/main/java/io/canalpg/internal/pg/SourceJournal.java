@@ -1,10 +1,9 @@
 package io.canalpg.internal.pg;
 
-import io.canalpg.internal.pg.catalog.KeyHistory;
+import io.canalpg.internal.pg.catalog.TableHistory;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.SlotClaim;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What a source must remember across restarts. A save returns only when it is durable. Called from several threads. */
@@ -31,7 +30,7 @@ public interface SourceJournal {
         return false;
     }
 
-    List<KeyHistory.Version> keys();
+    TableHistory.Document tables();
 
-    void saveKeys(List<KeyHistory.Version> keys);
+    void saveTables(TableHistory.Document tables);
 }

@@ -22,6 +22,12 @@ public interface SourceListener {
     /** Something happened once that an operator should know. */
     default void notice(String message) {}
 
+    /** As {@link #notice}, of something that is as it should be. */
+    default void inform(String message) {}
+
+    /** A value in that {@code schema.table.column} had its bad characters replaced. */
+    default void textReplaced(String column) {}
+
     /** How much WAL the server keeps for the slot. */
     default void walRetained(long bytes) {}
 }

@@ -2,6 +2,7 @@ package io.canalpg.internal.pg;
 
 import io.canalpg.internal.pg.catalog.ManagedPublications;
 import io.canalpg.internal.pg.encode.CaptureFilter;
+import io.canalpg.internal.pg.encode.Presentation;
 import io.canalpg.internal.pg.link.Dialer;
 import io.canalpg.internal.pg.link.Endpoint;
 import io.canalpg.internal.protocol.SlotClaim;
@@ -14,6 +15,7 @@ import java.util.Locale;
  * @param name the source's name in its entries
  * @param slotIsNamed whether the user chose the slot's name, which with publications of theirs lets us adopt it
  * @param publications the user's own; empty to have them managed
+ * @param messages whether logical messages are captured
  */
 public record SourceSettings(
         String name,
@@ -21,7 +23,10 @@ public record SourceSettings(
         String slot,
         boolean slotIsNamed,
         List<String> publications,
-        CaptureFilter filter) {
+        CaptureFilter filter,
+        Presentation presentation,
+        DdlMode ddl,
+        boolean messages) {
 
     /** {@code canal_<destination>}, made a legal slot name. */
     public static String defaultSlot(String destination) {

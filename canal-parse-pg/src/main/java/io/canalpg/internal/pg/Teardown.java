@@ -1,5 +1,6 @@
 package io.canalpg.internal.pg;
 
+import io.canalpg.internal.pg.catalog.DdlTrigger;
 import io.canalpg.internal.pg.catalog.ServerIdentity;
 import io.canalpg.internal.pg.catalog.Slot;
 import io.canalpg.internal.pg.link.Dialer;
@@ -41,6 +42,9 @@ public final class Teardown {
             objects.add("slot \"" + claim.slot() + "\"");
         }
         publications().forEach(name -> objects.add("publication \"" + name + "\" in database " + claim.database()));
+        if (claim.ownsSlot() || settings.ddl() == DdlMode.TRIGGER) {
+            objects.add("any DDL trigger of its own, with schema \"" + trigger().schema() + "\"");
+        }
         return objects;
     }
 
@@ -56,6 +60,9 @@ public final class Teardown {
             if (claim.ownsSlot() && Slot.find(link, claim.slot()).isPresent()) {
                 Slot.drop(link, claim.slot());
             }
+            trigger().remove(link);
+            link.execute(
+                    "DROP PUBLICATION IF EXISTS " + Sql.identifier(trigger().ownPublication()));
             for (String name : publications()) {
                 link.execute("DROP PUBLICATION IF EXISTS " + Sql.identifier(name));
             }
@@ -73,6 +80,10 @@ public final class Teardown {
                 "nothing was dropped: " + why + ".",
                 "point canal.instance.master.address at the old cluster, where slot \"" + claim.slot()
                         + "\" would go on keeping WAL. If that database is gone, run bin/canal drop --forget.");
+    }
+
+    private DdlTrigger trigger() {
+        return new DdlTrigger(claim.slot());
     }
 
     private List<String> publications() {

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.canalpg.internal.pg.catalog.Fitness;
 import io.canalpg.internal.pg.catalog.Slot;
+import io.canalpg.internal.pg.catalog.TableHistory;
+import io.canalpg.internal.pg.catalog.Timelines;
 import io.canalpg.internal.pg.link.Dialer;
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.SqlFailures;
@@ -24,7 +26,9 @@ final class Watch implements AutoCloseable {
     private static final int PROBES_PER_REVIEW = 5;
 
     private final SourceSettings settings;
+    private final Timelines timelines;
     private final SourceJournal journal;
+    private final TableHistory history;
     private final Coverage coverage;
     private final SourceListener listener;
     private final Dialer dialer;
@@ -36,7 +40,15 @@ final class Watch implements AutoCloseable {
     /** Owned by the watch thread. */
     private boolean failing;
 
-    Watch(SourceSettings settings, SourceJournal journal, Coverage coverage, SourceListener listener) {
+    Watch(
+            SourceSettings settings,
+            Timelines timelines,
+            SourceJournal journal,
+            TableHistory history,
+            Coverage coverage,
+            SourceListener listener) {
+        this.timelines = timelines;
+        this.history = history;
         this.settings = settings;
         this.journal = journal;
         this.coverage = coverage;
@@ -60,6 +72,7 @@ final class Watch implements AutoCloseable {
     private void run() {
         try {
             for (long turn = 1; !closed.await(PROBE_INTERVAL.toMillis(), TimeUnit.MILLISECONDS); turn++) {
+                history.save();
                 boolean blocked = wasBlocked.getAndSet(false);
                 boolean review = turn % PROBES_PER_REVIEW == 0;
                 if (blocked || review) {
@@ -77,7 +90,7 @@ final class Watch implements AutoCloseable {
         try (Link link = dialer.connect()) {
             if (review) {
                 Fitness.check(link, settings.endpoint(), settings.applicationName());
-                coverage.reconcile(link, requireNonNull(journal.checkpoint()).lsn());
+                coverage.reconcile(link, timelines, requireNonNull(journal.checkpoint()));
                 Slot.find(link, settings.slot()).ifPresent(slot -> listener.walRetained(slot.retainedBytes()));
                 failing = false;
             }

@@ -2,7 +2,6 @@ package io.canalpg.internal.pg;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.pg.encode.CaptureFilter;
 import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.Position;
@@ -199,22 +198,81 @@ class EntriesTest extends SharedServer {
     }
 
     @Test
-    void textInAnotherEncodingArrivesAsUnicode() throws Exception {
-        Database chinese = postgres.newDatabase("ENCODING 'EUC_CN'");
-        chinese.execute("CREATE TABLE t (v text)");
-        try (Parser other = new Parser(chinese).start()) {
-            chinese.execute("INSERT INTO t VALUES ('你好a')");
-            assertThat(other.changes()).containsExactly("INSERT t [v*=你好a]");
-        }
+    void aPublicationsRowFilterAndColumnListAreHonoured() throws Exception {
+        db.execute("""
+                ALTER TABLE t ADD hidden text, ALTER v SET STORAGE EXTERNAL; INSERT INTO t VALUES (1, repeat('x', 9000), 'h');
+                CREATE PUBLICATION mine FOR TABLE t (id, v) WHERE (id > 10)""");
+        parser.publications = List.of("mine");
+        parser.ddl = DdlMode.AUTO;
+        parser.start();
+        db.execute(
+                "INSERT INTO t VALUES (2, 'a'), (12, 'b'); UPDATE t SET id = 11 WHERE id = 1; UPDATE t SET id = 3 WHERE id = 12");
+
+        assertThat(parser.changes())
+                .containsExactly("INSERT t [id#*=12, v*=b]", "INSERT t [id#*=11] unchanged:v", "DELETE t [id#=12]");
     }
 
     @Test
-    void bytesThatAreNoTextStopTheSource() throws Exception {
-        Database raw = postgres.newDatabase("ENCODING 'SQL_ASCII'");
-        raw.execute("CREATE TABLE t (v text)");
-        try (Parser other = new Parser(raw).start()) {
-            raw.execute("INSERT INTO t VALUES (E'\\xd6\\xd0')");
-            assertThat(other.awaitState("STOPPED")).contains("UNCONVERTIBLE_TEXT");
-        }
+    void eachKindOfKeyIsMarkedAndKept() throws Exception {
+        db.execute("""
+                CREATE TABLE pair (a int, v text, b int, PRIMARY KEY (b, a) INCLUDE (v));
+                CREATE TABLE indexed (id int PRIMARY KEY, u int NOT NULL UNIQUE);
+                ALTER TABLE indexed REPLICA IDENTITY USING INDEX indexed_u_key;
+                CREATE TABLE keyless (x int); ALTER TABLE keyless REPLICA IDENTITY FULL;
+                CREATE TABLE heir (PRIMARY KEY (id)) INHERITS (t)""");
+        parser.start();
+        db.execute(
+                "INSERT INTO pair VALUES (1, 'v', 2); INSERT INTO indexed VALUES (1, 2); INSERT INTO keyless VALUES (NULL); INSERT INTO heir VALUES (1)");
+        parser.transaction();
+        db.execute("UPDATE pair SET a = 3; UPDATE indexed SET id = 3; UPDATE keyless SET x = 1; DELETE FROM t");
+
+        assertThat(parser.changes())
+                .containsExactly(
+                        "UPDATE pair [a#=1, b#=2] [a#*=3, v*=v, b#=2]",
+                        "UPDATE indexed [u#=2] [id*=3, u#=2]",
+                        "UPDATE keyless [x=NULL] [x*=1]",
+                        "DELETE heir [id#=1]");
+    }
+
+    @Test
+    void usersTypesAreNamedAsTheyWereThen() throws Exception {
+        db.execute("""
+                CREATE SCHEMA "S"; CREATE TYPE "S".mood AS ENUM ('ok'); CREATE TYPE _odd AS ENUM ('ok');
+                CREATE TYPE pair AS (a int, b text); CREATE DOMAIN price AS numeric(12,2); CREATE DOMAIN cheap AS price;
+                CREATE DOMAIN blob AS bytea; CREATE EXTENSION hstore; CREATE TYPE gone AS ENUM ('ok');
+                CREATE TABLE x (a "S".mood, b "S".mood[], c _odd, d pair[], e cheap, f price[], g blob, h hstore, i bpchar, j gone[])""");
+        parser.start();
+        stopParser();
+        db.execute("INSERT INTO x DEFAULT VALUES", "DROP TYPE gone CASCADE; ALTER TYPE pair RENAME TO couple");
+
+        assertThat(parser.start().rows().get(0).getAfterColumnsList())
+                .extracting(column -> column.getMysqlType() + " " + column.getSqlType())
+                .containsExactly(
+                        "\"S\".mood 12",
+                        "\"S\".mood[] 2003",
+                        "_odd 12",
+                        "pair[] 2003",
+                        "numeric(12,2) 3",
+                        "price[] 2003",
+                        "bytea 2004",
+                        "hstore 12",
+                        "bpchar 1",
+                        "gone[] 2003");
+    }
+
+    @Test
+    void aReplayHasEachRowInTheShapeOfItsTime() throws Exception {
+        parser.start();
+        stopParser();
+        db.execute(
+                "INSERT INTO t VALUES (1, 'a')",
+                "ALTER TABLE t DROP v, ADD n int; INSERT INTO t VALUES (2, 5)",
+                "ALTER TABLE t RENAME TO \"U\"; DELETE FROM \"U\" WHERE id = 1",
+                "DROP TABLE \"U\"");
+        parser.start();
+
+        assertThat(parser.changes()).containsExactly("INSERT t [id#*=1, v*=a]");
+        assertThat(parser.changes()).containsExactly("INSERT t [id#*=2, n*=5]");
+        assertThat(parser.changes()).containsExactly("DELETE U [id#=1]");
     }
 }

@@ -1,17 +1,16 @@
 package io.canalpg.internal.pg;
 
-import io.canalpg.internal.pg.catalog.KeyHistory;
+import io.canalpg.internal.pg.catalog.TableHistory;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.SlotClaim;
-import java.util.List;
 
 /** A journal that outlives a source but not the test. A real one writes to disk before it returns. */
 final class MemoryJournal implements SourceJournal {
     private volatile SlotClaim claim;
     private volatile Checkpoint checkpoint;
     private volatile Position highest = Position.START;
-    private volatile List<KeyHistory.Version> keys = List.of();
+    private volatile TableHistory.Document tables = TableHistory.Document.EMPTY;
 
     @Override
     public SlotClaim claim() {
@@ -47,12 +46,12 @@ final class MemoryJournal implements SourceJournal {
     }
 
     @Override
-    public List<KeyHistory.Version> keys() {
-        return keys;
+    public TableHistory.Document tables() {
+        return tables;
     }
 
     @Override
-    public void saveKeys(List<KeyHistory.Version> newKeys) {
-        keys = newKeys;
+    public void saveTables(TableHistory.Document document) {
+        tables = document;
     }
 }

@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.pg.encode.CaptureFilter;
+import io.canalpg.internal.pg.encode.Presentation;
 import io.canalpg.internal.pg.link.Endpoint;
 import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.protocol.Checkpoint;
@@ -12,11 +13,15 @@ import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.protocol.Column;
 import io.canalpg.protocol.Entry;
 import io.canalpg.protocol.EntryType;
+import io.canalpg.protocol.EventType;
+import io.canalpg.protocol.Pair;
 import io.canalpg.protocol.RowChange;
 import io.canalpg.protocol.RowData;
+import java.nio.charset.Charset;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Callable;
@@ -27,6 +32,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The parser used alone, as a library: a sink, a journal and a listener around a {@link PgSource}. */
 final class Parser implements ChangeSink, SourceListener, AutoCloseable {
@@ -35,6 +41,7 @@ final class Parser implements ChangeSink, SourceListener, AutoCloseable {
     final MemoryJournal journal = new MemoryJournal();
     final List<String> states = new CopyOnWriteArrayList<>();
     final List<String> notices = new CopyOnWriteArrayList<>();
+    final List<String> remarks = new CopyOnWriteArrayList<>();
     volatile Set<String> warnings = Set.of();
     volatile Checkpoint reached;
     volatile boolean refused;
@@ -46,6 +53,10 @@ final class Parser implements ChangeSink, SourceListener, AutoCloseable {
     CaptureFilter filter = CaptureFilter.ALL;
     Duration timeout = Duration.ofSeconds(30);
     String sslMode = "disable";
+    Charset charset;
+    Presentation presentation = Presentation.FAITHFUL;
+    DdlMode ddl = DdlMode.OFF;
+    boolean messages;
 
     /** Whether each checkpoint is safe at once, as it is with a consumer that keeps up. */
     volatile boolean confirming;
@@ -64,17 +75,22 @@ final class Parser implements ChangeSink, SourceListener, AutoCloseable {
         close();
         entries.clear();
         states.clear();
+        source = new PgSource(settings(), this, journal, this);
+        source.start();
+        return awaitState("(?!CONNECTING)");
+    }
+
+    SourceSettings settings() {
         Endpoint endpoint = new Endpoint(
                 new Address("127.0.0.1", database.port()),
                 database.name(),
                 database.user(),
                 database.password(),
                 sslMode,
-                timeout);
-        source = new PgSource(
-                new SourceSettings("master", endpoint, slot, slotIsNamed, publications, filter), this, journal, this);
-        source.start();
-        return awaitState("(?!CONNECTING)");
+                timeout,
+                charset);
+        return new SourceSettings(
+                "master", endpoint, slot, slotIsNamed, publications, filter, presentation, ddl, messages);
     }
 
     Parser start() {
@@ -138,13 +154,28 @@ final class Parser implements ChangeSink, SourceListener, AutoCloseable {
             if (entry.getEntryType() == EntryType.ROWDATA) {
                 RowChange change = RowChange.parseFrom(entry.getStoreValue());
                 String subject = change.getEventType() + " " + entry.getHeader().getTableName();
-                if (change.getIsDdl()) {
+                if (change.getEventType() == EventType.TRUNCATE) {
                     lines.add(change.getSql());
+                } else if (change.getRowDatasCount() == 0) {
+                    Map<String, String> props = props(entry);
+                    lines.add(subject.strip()
+                            + Stream.of("oldTable", "index", "resync", "prefix")
+                                    .filter(props::containsKey)
+                                    .map(key -> " " + key + ":" + props.get(key))
+                                    .collect(Collectors.joining()));
                 }
                 change.getRowDatasList().forEach(row -> lines.add(subject + spell(row)));
             }
         }
         return lines;
+    }
+
+    static RowChange body(Entry entry) throws Exception {
+        return RowChange.parseFrom(entry.getStoreValue());
+    }
+
+    static Map<String, String> props(Entry entry) throws Exception {
+        return body(entry).getPropsList().stream().collect(Collectors.toMap(Pair::getKey, Pair::getValue));
     }
 
     private static String spell(RowData row) {
@@ -196,6 +227,16 @@ final class Parser implements ChangeSink, SourceListener, AutoCloseable {
     @Override
     public void notice(String message) {
         notices.add(message);
+    }
+
+    @Override
+    public void inform(String message) {
+        remarks.add(message);
+    }
+
+    @Override
+    public void textReplaced(String column) {
+        remarks.add("replaced " + column);
     }
 
     @Override

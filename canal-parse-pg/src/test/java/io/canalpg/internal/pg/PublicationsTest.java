@@ -5,10 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.canalpg.internal.pg.catalog.CatalogTable;
 import io.canalpg.internal.pg.catalog.ManagedPublications;
 import io.canalpg.internal.pg.encode.CaptureFilter;
-import io.canalpg.internal.pg.link.Dialer;
-import io.canalpg.internal.pg.link.Endpoint;
 import io.canalpg.internal.pg.link.Link;
-import io.canalpg.internal.protocol.Address;
 import java.sql.Connection;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -77,16 +74,13 @@ class PublicationsTest extends SharedServer {
         parser.start();
         stopParser();
         db.execute("CREATE TABLE fresh (id int PRIMARY KEY)");
-        Endpoint endpoint = new Endpoint(
-                new Address("127.0.0.1", db.port()), db.name(), db.user(), db.password(), "disable", parser.timeout);
-        try (Link link = new Dialer(endpoint, "test").connect()) {
+        try (Link link = parser.settings().dialer().connect()) {
+            ManagedPublications managed = ManagedPublications.of(parser.slot);
             List<CatalogTable> survey = CatalogTable.survey(link, table -> true);
             db.execute(
                     "ALTER TABLE t RENAME TO renamed; ALTER TABLE fresh RENAME TO moved; CREATE TABLE fresh (id int)");
 
-            assertThat(ManagedPublications.of(parser.slot)
-                            .reconcile(link, survey, true)
-                            .made())
+            assertThat(managed.apply(link, managed.plan(link, survey), true).made())
                     .isEmpty();
         }
         assertThat(db.column("SELECT tablename FROM pg_publication_tables")).containsExactly("renamed");

@@ -33,6 +33,30 @@ class VersionsTest {
     }
 
     @ParameterizedTest(name = "PostgreSQL {0}")
+    @ValueSource(ints = {13, 14, 15, 16, 17})
+    void theTriggerFollowsTablesFromTheirFirstRow(int version) throws Exception {
+        try (Postgres postgres = Postgres.launch(PostgresBinaries.of(Path.of("target/postgres/" + version + ".jar")));
+                Parser parser = new Parser(postgres.newDatabase())) {
+            parser.ddl = DdlMode.TRIGGER;
+            parser.filter = new RegexFilter("s.?\\.p");
+            parser.start().database.execute("""
+                    CREATE SCHEMA s; CREATE TABLE s.p (id int PRIMARY KEY) PARTITION BY RANGE (id);
+                    CREATE TABLE s.p1 PARTITION OF s.p FOR VALUES FROM (0) TO (10); INSERT INTO s.p VALUES (1);
+                    CREATE TABLE s.x (id int PRIMARY KEY); INSERT INTO s.x VALUES (10);
+                    ALTER TABLE s.p ATTACH PARTITION s.x DEFAULT; INSERT INTO s.p VALUES (11)""", "ALTER SCHEMA s RENAME TO s2", "INSERT INTO s2.p VALUES (2)");
+
+            assertThat(parser.changes())
+                    .containsExactly(
+                            "CREATE p", "ALTER p", "INSERT p [id#*=1]", "ALTER p resync:true", "INSERT p [id#*=11]");
+            assertThat(parser.changes()).containsExactly("RENAME p oldTable:p");
+            assertThat(parser.transaction().get(1).getHeader().getSchemaName()).isEqualTo("s2");
+
+            parser.messages = true;
+            assertThat(parser.launch()).startsWith(version == 13 ? "STOPPED SOURCE_UNFIT" : "STREAMING");
+        }
+    }
+
+    @ParameterizedTest(name = "PostgreSQL {0}")
     @ValueSource(ints = {13, 14, 15, 16, 17, 18})
     void capturesResumesAndRefusesAGap(int version) throws Exception {
         Path bin = version == 18

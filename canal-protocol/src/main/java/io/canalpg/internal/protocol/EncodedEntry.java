@@ -1,8 +1,7 @@
 package io.canalpg.internal.protocol;
 
-import static java.util.Objects.requireNonNull;
-
-import org.jspecify.annotations.Nullable;
+import java.util.List;
+import java.util.function.Predicate;
 
 /** The bytes of an {@code Entry}, beside the little that is needed to route them without parsing. Immutable. */
 public final class EncodedEntry {
@@ -12,20 +11,29 @@ public final class EncodedEntry {
     /** An entry's part in its transaction. */
     public enum Kind {
         BEGIN,
+        /** Rows, or a transactional message. */
         CHANGE,
-        END
+        DDL,
+        END,
+        /** A message that belongs to no transaction. */
+        ALONE;
+
+        /** Whether no transaction is open after an entry of this kind. */
+        public boolean closes() {
+            return this == END || this == ALONE;
+        }
     }
 
     private final Kind kind;
     private final Position position;
-    private final @Nullable TableName table;
+    private final List<TableName> tables;
     private final byte[] bytes;
 
-    /** Takes ownership of {@code bytes}. Only a change has a table. */
-    public EncodedEntry(Kind kind, Position position, @Nullable TableName table, byte[] bytes) {
+    /** Takes ownership of {@code bytes}. A rename has two tables, and a message or a boundary none. */
+    public EncodedEntry(Kind kind, Position position, List<TableName> tables, byte[] bytes) {
         this.kind = kind;
         this.position = position;
-        this.table = table;
+        this.tables = tables;
         this.bytes = bytes;
     }
 
@@ -37,8 +45,14 @@ public final class EncodedEntry {
         return position;
     }
 
-    public TableName table() {
-        return requireNonNull(table, "only a change has a table");
+    /** Whether a reader with this filter gets the entry. One that is about no table is for everyone. */
+    public boolean passes(Predicate<TableName> filter) {
+        for (int i = 0; i < tables.size(); i++) {
+            if (filter.test(tables.get(i))) {
+                return true;
+            }
+        }
+        return tables.isEmpty();
     }
 
     /** Shared by every reader, so never to be written. */

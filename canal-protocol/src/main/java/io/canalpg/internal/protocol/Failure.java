@@ -36,6 +36,7 @@ public final class Failure extends RuntimeException {
         // Decoding
         UNCONVERTIBLE_TEXT,
         ENTRY_TOO_LARGE,
+        PARTIAL_ROW,
         MALFORMED_MESSAGE,
         // A client's request
         BAD_REQUEST,

@@ -29,7 +29,10 @@ public record Position(int epoch, Lsn lsn, long ordinal, int subOrdinal) impleme
     private static final int TEXT_LENGTH = 47;
     private static final Pattern TEXT = Pattern.compile("[0-7][0-9A-F]{7}-[0-9A-F]{16}-[0-9A-F]{12}-[0-7][0-9A-F]{7}");
 
-    /** After every transaction that ends at or before {@code lsn}, and before one whose commit starts there. */
+    /**
+     * After every transaction that ends at or before {@code lsn}, and before one whose commit starts there. A message
+     * outside any transaction stands here if its record ends at {@code lsn}.
+     */
     public static Position before(int epoch, Lsn lsn) {
         return new Position(epoch, lsn, 0, 0);
     }
@@ -54,9 +57,19 @@ public record Position(int epoch, Lsn lsn, long ordinal, int subOrdinal) impleme
         return new Position(epoch, lsn, rowOrdinal, 0);
     }
 
-    /** The position of the same transaction's END. */
+    /** The position of the same transaction's END. What stands outside any transaction is its own end. */
     public Position end() {
-        return row(END_ORDINAL);
+        return ordinal == 0 && subOrdinal == 0 ? this : row(END_ORDINAL);
+    }
+
+    /** The next place before the next row, for a message. */
+    public Position next() {
+        return new Position(epoch, lsn, ordinal, subOrdinal + 1);
+    }
+
+    /** The last place before the next row, for what is inferred from that row. */
+    public Position last() {
+        return new Position(epoch, lsn, ordinal, Integer.MAX_VALUE);
     }
 
     public boolean isAfter(Position other) {

@@ -4,8 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Position;
-import io.canalpg.internal.protocol.TableName;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,7 +49,7 @@ final class Cursor {
     }
 
     /** Passes what is not for this reader, and tells whether something that is comes next. */
-    boolean seek(Ring ring, Predicate<TableName> filter) {
+    boolean seek(Ring ring, Filter filter) {
         while (sequence < ring.head()) {
             EncodedEntry entry = ring.get(sequence);
             if (entry.position().isAfter(position) && wants(entry, filter)) {
@@ -63,21 +61,26 @@ final class Cursor {
     }
 
     /** The entry that {@link #seek} found, or first the BEGIN that belongs before it. */
-    EncodedEntry take(Ring ring) {
-        if (!begun) {
-            begun = true;
-            return requireNonNull(begin, "a change outside a transaction");
-        }
+    EncodedEntry peek(Ring ring, Filter filter) {
         EncodedEntry entry = ring.get(sequence);
-        pass(entry);
-        return entry;
+        return !begun && filter.boundaries() && entry.kind() != EncodedEntry.Kind.ALONE
+                ? requireNonNull(begin, "a change outside a transaction")
+                : entry;
     }
 
-    private boolean wants(EncodedEntry entry, Predicate<TableName> filter) {
+    /** Moves past what {@link #peek} gave. */
+    void take(EncodedEntry entry) {
+        begun = true;
+        if (entry.kind() != EncodedEntry.Kind.BEGIN) {
+            pass(entry);
+        }
+    }
+
+    private boolean wants(EncodedEntry entry, Filter filter) {
         return switch (entry.kind()) {
             case BEGIN -> false;
-            case CHANGE -> filter.test(entry.table());
-            case END -> begun;
+            case CHANGE, DDL, ALONE -> entry.passes(filter.tables());
+            case END -> begun && filter.boundaries();
         };
     }
 
@@ -88,7 +91,7 @@ final class Cursor {
         }
         if (entry.position().isAfter(position)) {
             position = entry.position();
-            begun &= entry.kind() == EncodedEntry.Kind.CHANGE;
+            begun &= entry.kind() != EncodedEntry.Kind.BEGIN && !entry.kind().closes();
         }
     }
 }

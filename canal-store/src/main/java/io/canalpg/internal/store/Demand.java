@@ -5,5 +5,6 @@ package io.canalpg.internal.store;
  * {@code maxBytes}.
  *
  * @param firstData whether a whole transaction is enough to end the wait for a full batch
+ * @param isolatesDdl whether a DDL entry has a batch to itself
  */
-public record Demand(int maxEntries, long maxBytes, boolean firstData) {}
+public record Demand(int maxEntries, long maxBytes, boolean firstData, boolean isolatesDdl) {}

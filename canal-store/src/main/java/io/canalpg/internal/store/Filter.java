@@ -3,7 +3,12 @@ package io.canalpg.internal.store;
 import io.canalpg.internal.protocol.TableName;
 import java.util.function.Predicate;
 
-/** The tables that a reader wants, and the text that says so, which is what gets stored. */
-public record Filter(String text, Predicate<TableName> tables) {
-    public static final Filter ALL = new Filter("", table -> true);
+/**
+ * What a reader wants.
+ *
+ * @param text says which tables, and is what gets stored
+ * @param boundaries whether it gets BEGIN and END
+ */
+public record Filter(String text, Predicate<TableName> tables, boolean boundaries) {
+    public static final Filter ALL = new Filter("", table -> true, true);
 }

@@ -1,7 +1,5 @@
 package io.canalpg.internal.store;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Failure;
@@ -31,6 +29,7 @@ public final class MemoryStore {
     /** Batch ids are reserved far ahead of their use, so that none repeats after a crash. */
     private static final long BATCH_ID_BLOCK = 1L << 30;
 
+    private final Function<String, Filter> filters;
     private final Ring ring;
     private final ReleasePoint releasePoint;
     private final Map<String, Reader> subscribers = new LinkedHashMap<>();
@@ -45,6 +44,7 @@ public final class MemoryStore {
     public MemoryStore(int capacityEntries, long capacityBytes, Progress saved, Function<String, Filter> filters) {
         this.ring = new Ring(capacityEntries, capacityBytes);
         this.releasePoint = new ReleasePoint(ring, saved.checkpoint());
+        this.filters = filters;
         this.nextBatchId = saved.batchIdFloor();
         saved.subscribers().forEach((name, place) -> {
             Cursor cursor = new Cursor(0, place.position(), place.begun());
@@ -104,7 +104,7 @@ public final class MemoryStore {
                         "unsubscribe those that are no longer used.");
             }
             Cursor start = releasePoint.oldestWholeTransaction();
-            subscribers.put(name, new Reader(ring, start, requireNonNullElse(filter, Filter.ALL), false));
+            subscribers.put(name, new Reader(ring, start, filter == null ? filters.apply("") : filter, false));
         } else if (filter != null) {
             subscriber.narrow(filter);
         }
@@ -222,7 +222,7 @@ public final class MemoryStore {
             return new Cursor(ring.head(), ring.newest().end(), false);
         }
         EncodedEntry oldest = ring.get(ring.oldest());
-        boolean whole = oldest.kind() == EncodedEntry.Kind.BEGIN;
+        boolean whole = oldest.kind() == EncodedEntry.Kind.BEGIN || oldest.kind() == EncodedEntry.Kind.ALONE;
         return new Cursor(
                 ring.oldest(), whole ? Position.START : oldest.position().end(), false);
     }

@@ -62,10 +62,10 @@ final class Reader {
     /** Reads on as far as possible, and tells whether a poll has what it waits for. */
     boolean advance() {
         if (poll == null) {
-            next.seek(ring, filter.tables());
+            next.seek(ring, filter);
             return false;
         }
-        poll.fill(next, ring, filter.tables());
+        poll.fill(next, ring, filter);
         return poll.isSatisfied();
     }
 

@@ -41,7 +41,7 @@ final class ReleasePoint {
         for (; released < sequence; released++) {
             EncodedEntry entry = ring.get(released);
             lastReleased = entry.position();
-            if (entry.kind() == EncodedEntry.Kind.END) {
+            if (entry.kind().closes()) {
                 transactionStart = released + 1;
                 lastEnd = entry.position();
             }

@@ -123,7 +123,7 @@ class DeliveryPropertyTest {
             outstanding.clear();
             next = -1;
             Predicate<EncodedEntry> wanted = entry -> entry.kind() == EncodedEntry.Kind.CHANGE
-                    && Entries.filter(tables).tables().test(entry.table());
+                    && entry.passes(Entries.filter(tables).tables());
             owed = log.stream()
                     .filter(transaction -> transaction.stream().anyMatch(wanted))
                     .flatMap(List::stream)

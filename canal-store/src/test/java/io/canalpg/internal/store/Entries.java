@@ -14,16 +14,18 @@ import java.util.stream.Collectors;
 final class Entries {
     private Entries() {}
 
-    /** A row for each letter of {@code tables}, in the table of that name. */
+    /** A row for each letter of {@code tables}, in the table of that name; DDL for a capital. */
     static List<EncodedEntry> transaction(int n, String tables, int rowBytes) {
         Position begin = Position.begin(0, new Lsn(100L * n));
         List<EncodedEntry> entries = new ArrayList<>();
-        entries.add(new EncodedEntry(EncodedEntry.Kind.BEGIN, begin, null, new byte[1]));
+        entries.add(new EncodedEntry(EncodedEntry.Kind.BEGIN, begin, List.of(), new byte[1]));
         for (int i = 0; i < tables.length(); i++) {
+            EncodedEntry.Kind kind =
+                    Character.isUpperCase(tables.charAt(i)) ? EncodedEntry.Kind.DDL : EncodedEntry.Kind.CHANGE;
             TableName table = new TableName("public", tables.substring(i, i + 1));
-            entries.add(new EncodedEntry(EncodedEntry.Kind.CHANGE, begin.row(i + 1), table, new byte[rowBytes]));
+            entries.add(new EncodedEntry(kind, begin.row(i + 1), List.of(table), new byte[rowBytes]));
         }
-        entries.add(new EncodedEntry(EncodedEntry.Kind.END, begin.end(), null, new byte[1]));
+        entries.add(new EncodedEntry(EncodedEntry.Kind.END, begin.end(), List.of(), new byte[1]));
         return entries;
     }
 
@@ -33,7 +35,7 @@ final class Entries {
 
     /** Passes the tables whose letters are in the text, or all for an empty one. */
     static Filter filter(String letters) {
-        return letters.isEmpty() ? Filter.ALL : new Filter(letters, table -> letters.contains(table.name()));
+        return letters.isEmpty() ? Filter.ALL : new Filter(letters, table -> letters.contains(table.name()), true);
     }
 
     /** As in {@code (1ab)(2c}. */
@@ -41,14 +43,21 @@ final class Entries {
         return delivery.entries().stream()
                 .map(entry -> switch (entry.kind()) {
                     case BEGIN -> "(" + entry.position().lsn().value() / 100;
-                    case CHANGE -> entry.table().name();
+                    case CHANGE, DDL -> tableOf(entry);
+                    case ALONE -> "!";
                     case END -> ")";
                 })
                 .collect(Collectors.joining());
     }
 
+    private static String tableOf(EncodedEntry entry) {
+        StringBuilder name = new StringBuilder();
+        entry.passes(table -> !name.append(table.name()).isEmpty());
+        return name.toString();
+    }
+
     static Delivery take(Feed feed, int entries) {
-        CompletableFuture<Delivery> poll = feed.poll(new Demand(entries, Long.MAX_VALUE, false));
+        CompletableFuture<Delivery> poll = feed.poll(new Demand(entries, Long.MAX_VALUE, false, false));
         feed.expire();
         return poll.join();
     }

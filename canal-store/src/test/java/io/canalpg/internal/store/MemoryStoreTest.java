@@ -9,10 +9,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.Position;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class MemoryStoreTest {
@@ -47,6 +50,43 @@ class MemoryStoreTest {
         slow.acknowledge(second.batchId());
         assertThat(store.progress().checkpoint()).isEqualTo(after(2));
         assertThat(slow.acknowledge(second.batchId())).isFalse();
+    }
+
+    @Test
+    void isolatedDdlHasABatchToItself() throws Exception {
+        Feed feed = subscribe("s", "");
+        commit(1, "AaBCb");
+        Demand demand = new Demand(99, 9999, true, true);
+
+        assertThat(Stream.generate(() -> spell(feed.poll(demand).getNow(null))).limit(6))
+                .containsExactly("(1", "A", "a", "B", "C", "b)");
+    }
+
+    @Test
+    void withoutBoundariesTheCursorPassesThemByItself() throws Exception {
+        store.subscribe("s", new Filter("", table -> true, false));
+        Feed feed = store.attach("s", new Holder("s", 0), displaced -> {});
+        CompletableFuture<Delivery> poll = feed.poll(new Demand(99, 9999, true, false));
+        commit(1, "ab");
+
+        assertThat(spell(poll.getNow(null))).isEqualTo("ab");
+        assertThat(store.progress().checkpoint()).isNull();
+        feed.acknowledge(poll.join().batchId());
+        assertThat(store.progress().checkpoint()).isEqualTo(after(1));
+    }
+
+    @Test
+    void aMessageOutsideATransactionHidesNoCommitAtItsLsn() throws Exception {
+        Feed first = subscribe("first", "z");
+        Position at = Position.before(0, new Lsn(100));
+        store.offer(new EncodedEntry(EncodedEntry.Kind.ALONE, at, List.of(), new byte[1]), Duration.ZERO);
+        Delivery message = take(first, 99);
+        first.acknowledge(message.batchId());
+        Feed late = subscribe("late", "");
+        commit(1, "a");
+
+        assertThat(spell(message)).isEqualTo("!");
+        assertThat(spell(take(late, 99))).isEqualTo("(1a)");
     }
 
     @Test
@@ -126,14 +166,16 @@ class MemoryStoreTest {
         Feed feed = subscribe("s", "");
         commit(1, "abcd");
 
-        assertThat(spell(feed.poll(new Demand(99, 15, false)).getNow(null))).isEqualTo("(1ab");
-        assertThat(spell(feed.poll(new Demand(99, 0, false)).getNow(null))).isEqualTo("c");
+        assertThat(spell(feed.poll(new Demand(99, 15, false, false)).getNow(null)))
+                .isEqualTo("(1ab");
+        assertThat(spell(feed.poll(new Demand(99, 0, false, false)).getNow(null)))
+                .isEqualTo("c");
     }
 
     @Test
     void aPollWaitsForAFullBatchUnlessItAsksForFirstData() throws Exception {
-        CompletableFuture<Delivery> patient = subscribe("patient", "").poll(new Demand(5, 9999, false));
-        CompletableFuture<Delivery> eager = subscribe("eager", "").poll(new Demand(5, 9999, true));
+        CompletableFuture<Delivery> patient = subscribe("patient", "").poll(new Demand(5, 9999, false, false));
+        CompletableFuture<Delivery> eager = subscribe("eager", "").poll(new Demand(5, 9999, true, false));
         commit(1, "a");
         assertThat(patient).isNotDone();
         assertThat(spell(eager.getNow(null))).isEqualTo("(1a)");
@@ -145,7 +187,7 @@ class MemoryStoreTest {
     @Test
     void anEntryLargerThanTheRingPassesAloneAndAFullRingEndsTheWait() throws Exception {
         Feed feed = subscribe("s", "");
-        CompletableFuture<Delivery> poll = feed.poll(new Demand(99, Long.MAX_VALUE, false));
+        CompletableFuture<Delivery> poll = feed.poll(new Demand(99, Long.MAX_VALUE, false, false));
         List<EncodedEntry> entries = transaction(1, "a", 5000);
 
         assertThat(store.offer(entries.get(0), Duration.ZERO)).isTrue();
@@ -163,7 +205,7 @@ class MemoryStoreTest {
         Feed older = subscribe("s", "");
         commit(1, "a");
         Delivery lost = take(older, 99);
-        CompletableFuture<Delivery> waiting = older.poll(new Demand(1, 1, false));
+        CompletableFuture<Delivery> waiting = older.poll(new Demand(1, 1, false, false));
 
         List<String> displaced = new ArrayList<>();
         Feed newer = store.attach("s", new Holder("newer", 1), displaced::add);

@@ -3,6 +3,7 @@ package io.canalpg.internal.pg.catalog;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.canalpg.internal.pg.catalog.PublicationMoves.Move;
+import io.canalpg.internal.pg.decode.DdlLog;
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.Sql;
 import io.canalpg.internal.protocol.TableName;
@@ -14,6 +15,7 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.zip.CRC32C;
 
 /**
@@ -72,25 +74,31 @@ public record ManagedPublications(String everything, String insertsOnly) {
         return link.query(sql, row -> row.getString(1), everything, insertsOnly, everything);
     }
 
-    /** Makes the publications hold exactly those of {@code tables} that can be published. */
-    public PublicationMoves.Outcome reconcile(Link link, List<CatalogTable> tables, boolean slotExists)
-            throws SQLException {
+    public PublicationMoves.Outcome apply(Link link, List<Move> moves, boolean slotExists) throws SQLException {
         return PublicationMoves.apply(
-                link, plan(link, tables), move -> slotExists && move.to() != null && !everything.equals(move.from()));
+                link, moves, everything, move -> slotExists && move.to() != null && !everything.equals(move.from()));
     }
 
-    /** Tables are told apart by OID, since one may be renamed between the survey and this query. */
-    private List<Move> plan(Link link, List<CatalogTable> tables) throws SQLException {
+    /**
+     * The moves after which the publications hold exactly those of {@code tables} that can be published. It must see the
+     * survey's snapshot, or a table that the DDL trigger has added since would seem not to belong.
+     */
+    public List<Move> plan(Link link, List<CatalogTable> tables) throws SQLException {
         String sql = """
                 SELECT c.oid::int8, n.nspname, c.relname, p.pubname
                 FROM pg_publication p JOIN pg_publication_rel r ON r.prpubid = p.oid
                      JOIN pg_class c ON c.oid = r.prrelid JOIN pg_namespace n ON n.oid = c.relnamespace
-                WHERE p.pubname IN (?, ?)
+                WHERE p.pubname IN (?, ?) AND NOT starts_with(n.nspname, ?)
+                ORDER BY p.pubname = ?
                 """;
-        Map<Integer, Move> removals = new HashMap<>();
-        link.query(sql, ManagedPublications::removal, everything, insertsOnly)
-                .forEach(removal -> removals.put(removal.oid(), removal));
         List<Move> moves = new ArrayList<>();
+        Map<Integer, Move> removals = new HashMap<>();
+        for (Move removal : link.query(
+                sql, ManagedPublications::removal, everything, insertsOnly, DdlLog.SCHEMA_PREFIX, everything)) {
+            // Of a table that is in both, the second publication has no part to play.
+            Optional.ofNullable(removals.put(removal.oid(), removal)).ifPresent(moves::add);
+        }
+
         for (CatalogTable table : tables) {
             Move member = removals.remove(table.oid());
             String present = member == null ? null : member.from();

@@ -34,18 +34,20 @@ public final class PublicationMoves {
     public record Outcome(List<Move> made, Map<Move, SQLException> failed) {}
 
     private final Link link;
+    private final String everything;
     private final Predicate<Move> waitsForWriters;
     private final Outcome outcome = new Outcome(new ArrayList<>(), new LinkedHashMap<>());
 
-    private PublicationMoves(Link link, Predicate<Move> waitsForWriters) {
+    private PublicationMoves(Link link, String everything, Predicate<Move> waitsForWriters) {
+        this.everything = everything;
         this.link = link;
         this.waitsForWriters = waitsForWriters;
     }
 
     /** {@code widens} tells the moves after which a slot that exists is owed more changes than before. */
-    static Outcome apply(Link link, List<Move> moves, Predicate<Move> widens) throws SQLException {
+    static Outcome apply(Link link, List<Move> moves, String everything, Predicate<Move> widens) throws SQLException {
         boolean sound = link.minorVersion() >= FIRST_SOUND_MINOR.getOrDefault(link.majorVersion(), 0);
-        PublicationMoves run = new PublicationMoves(link, move -> !sound && widens.test(move));
+        PublicationMoves run = new PublicationMoves(link, everything, move -> !sound && widens.test(move));
         int together = moves.stream().anyMatch(run.waitsForWriters) ? 1 : TABLES_PER_TRANSACTION;
         for (int from = 0; from < moves.size(); from += together) {
             run.apply(moves.subList(from, Math.min(moves.size(), from + together)));
@@ -56,15 +58,15 @@ public final class PublicationMoves {
     /** If they fail together they are tried one by one, so that a locked table holds up no other. */
     private void apply(List<Move> moves) throws SQLException {
         try {
-            link.execute("BEGIN;" + moves.stream().map(this::statements).collect(Collectors.joining()));
-            requireSameTables(moves);
-            link.execute("COMMIT");
-            outcome.made().addAll(moves);
+            outcome.made().addAll(link.inTransaction("", () -> {
+                link.execute(moves.stream().map(this::statements).collect(Collectors.joining()));
+                requireUnchanged(moves);
+                return moves;
+            }));
         } catch (SQLException e) {
             if (SqlStates.isConnectionLoss(e)) {
                 throw e;
             }
-            link.execute("ROLLBACK");
             if (moves.size() == 1) {
                 failed(moves.get(0), e);
                 return;
@@ -83,15 +85,25 @@ public final class PublicationMoves {
         }
     }
 
-    /** Statements take names, which may have changed hands since the survey. Now that they are locked, they cannot. */
-    private void requireSameTables(List<Move> moves) throws SQLException {
-        String sql =
-                "SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = ?::oid";
+    /** Since the survey a name may have changed hands, or a table lost its key. Now that they are locked, they cannot. */
+    private void requireUnchanged(List<Move> moves) throws SQLException {
+        String sql = """
+                SELECT c.oid::int8, n.nspname, c.relname, %s
+                FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = ANY (?::int8[]::oid[])
+                """.formatted(CatalogTable.IDENTIFIED);
+        record Locked(int oid, TableName name, boolean identified) {}
+        List<Locked> tables = link.query(
+                sql,
+                row -> new Locked(
+                        (int) row.getLong(1), new TableName(row.getString(2), row.getString(3)), row.getBoolean(4)),
+                moves.stream()
+                        .mapToLong(move -> Integer.toUnsignedLong(move.oid()))
+                        .toArray());
         for (Move move : moves) {
-            List<TableName> names = link.query(
-                    sql, row -> new TableName(row.getString(1), row.getString(2)), Integer.toUnsignedLong(move.oid()));
-            if (!names.contains(move.table())) {
-                throw new SQLException("it was renamed meanwhile");
+            if (!tables.contains(new Locked(move.oid(), move.table(), true))
+                    && (everything.equals(move.to())
+                            || !tables.contains(new Locked(move.oid(), move.table(), false)))) {
+                throw new SQLException("it has changed meanwhile");
             }
         }
     }

@@ -42,6 +42,10 @@ public record Timelines(long systemId, int current, NavigableMap<Integer, Lsn> f
         return new Checkpoint(systemId, timeline, timeline + epochOffset, lsn);
     }
 
+    public Position before(Lsn lsn) {
+        return checkpointAt(lsn).position();
+    }
+
     int timelineOf(Position position) {
         return position.epoch() - epochOffset;
     }

@@ -10,5 +10,10 @@ public interface ChangeEvents {
 
     void truncate(Relation relation, boolean restartIdentity);
 
+    /** Stands in for a row of the DDL trigger's table. */
+    void schemaChange(SchemaChange change);
+
+    void message(LogicalMessage message);
+
     void commit(Lsn endLsn);
 }

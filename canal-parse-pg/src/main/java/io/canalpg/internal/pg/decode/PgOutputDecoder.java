@@ -1,7 +1,5 @@
 package io.canalpg.internal.pg.decode;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.TableName;
@@ -28,6 +26,8 @@ public final class PgOutputDecoder {
     private static final int RESTART_IDENTITY = 2;
 
     private final ChangeEvents events;
+    private final Text text;
+    private final int ddlLogOid;
     private final Map<Integer, Relation> relations = new HashMap<>();
     private final Map<Integer, Relation.TypeName> userTypes = new HashMap<>();
 
@@ -36,8 +36,11 @@ public final class PgOutputDecoder {
 
     private @Nullable Relation justDescribed;
 
-    public PgOutputDecoder(ChangeEvents events) {
+    /** {@code ddlLogOid} is that of the DDL trigger's table, or 0. */
+    public PgOutputDecoder(ChangeEvents events, Text text, int ddlLogOid) {
         this.events = events;
+        this.text = text;
+        this.ddlLogOid = ddlLogOid;
     }
 
     /** Decodes the message in an array-backed buffer, which the events go on to share. */
@@ -54,6 +57,7 @@ public final class PgOutputDecoder {
                 case 'U' -> update(message, size);
                 case 'D' -> delete(message, size);
                 case 'T' -> truncate(message);
+                case 'M' -> message(message);
                 // An origin means nothing to us, and some servers send a Stream Abort without any streaming.
                 case 'O', 'A' -> {}
                 default -> throw new Malformed("its kind '" + kind + "' is not one of protocol 1");
@@ -106,7 +110,29 @@ public final class PgOutputDecoder {
 
     private void insert(ByteBuffer in, int size) {
         Relation relation = rowRelation(in);
-        events.row(new RowEvent(relation, EventType.INSERT, null, newTuple(in, relation), size));
+        Tuple row = newTuple(in, relation);
+        if (relation.oid() == ddlLogOid) {
+            schemaChange(DdlLog.read(relation, row, text));
+        } else {
+            events.row(new RowEvent(relation, EventType.INSERT, null, row, size));
+        }
+    }
+
+    /** Before 18, a table is not described again after its schema is renamed. */
+    private void schemaChange(SchemaChange change) {
+        Relation known = relations.get(change.oid());
+        if (known != null) {
+            remember(known.oid(), change.table(), known.fullIdentity(), known.attributes());
+        }
+        events.schemaChange(change);
+    }
+
+    private void message(ByteBuffer in) {
+        boolean transactional = in.get() != 0;
+        Lsn lsn = new Lsn(in.getLong());
+        String prefix = string(in);
+        int length = valueLength(in);
+        events.message(new LogicalMessage(transactional, lsn, prefix, in.slice(in.position(), length)));
     }
 
     private void update(ByteBuffer in, int size) {
@@ -196,13 +222,13 @@ public final class PgOutputDecoder {
         return length;
     }
 
-    private static String string(ByteBuffer in) {
+    private String string(ByteBuffer in) {
         int start = in.position();
         int length = 0;
         while (in.get() != 0) {
             length++;
         }
-        return new String(in.array(), in.arrayOffset() + start, length, UTF_8);
+        return text.leniently(in.array(), in.arrayOffset() + start, length);
     }
 
     private static void expect(ByteBuffer in, char expected, String what) {

@@ -24,6 +24,10 @@ public record Relation(
                 .collect(Collectors.toSet());
     }
 
+    public boolean logsWholeRows() {
+        return fullIdentity && loggedByLeaves == null;
+    }
+
     /** The columns that tell which row changed; none if the stream cannot be relied on to carry all of them. */
     public Set<String> key(List<String> recordedPrimaryKey) {
         Set<String> key = fullIdentity ? Set.copyOf(recordedPrimaryKey) : identity();

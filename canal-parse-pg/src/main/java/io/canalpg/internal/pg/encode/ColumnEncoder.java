@@ -1,31 +1,60 @@
 package io.canalpg.internal.pg.encode;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.canalpg.internal.pg.decode.Relation;
 import io.canalpg.internal.pg.decode.Tuple;
+import io.canalpg.internal.protocol.PgTimes;
+import io.canalpg.internal.protocol.TableName;
 import io.canalpg.protocol.Column;
+import io.canalpg.protocol.Pair;
 import java.sql.Types;
+import java.time.ZoneId;
 import java.util.HexFormat;
 import java.util.List;
 
 /** Writes one column of one relation as a {@code Column}. All but the value is prepared beforehand. Immutable. */
 final class ColumnEncoder {
     private static final int HEX_PREFIX = "\\x".length();
+    private static final byte[] REPLACED =
+            Pair.newBuilder().setKey("replaced").setValue("true").build().toByteArray();
 
+    /** How PostgreSQL's text becomes the value. */
+    private enum Form {
+        AS_IT_IS,
+        ONE_OR_ZERO,
+        CODE_POINTS,
+        LOCAL_TIME
+    }
+
+    private final TableName table;
     private final int index;
     private final String name;
     private final boolean key;
-    private final int sqlType;
+    private final Form form;
+    private final Rendering rendering;
 
     /** Every field but the value, for each combination of {@code updated} and {@code isNull}. */
     private final byte[][] constants = new byte[4][];
 
-    ColumnEncoder(int index, String name, boolean key, TypeCatalog.ColumnType type) {
+    ColumnEncoder(Relation relation, int index, boolean key, Rendering rendering) {
+        Relation.Attribute attribute = relation.attributes().get(index);
+        TypeCatalog.ColumnType type = rendering.types().of(attribute);
+        this.table = relation.table();
         this.index = index;
-        this.name = name;
+        this.name = attribute.name();
         this.key = key;
-        this.sqlType = type.sqlType();
+        this.rendering = rendering;
+        this.form = switch (type.sqlType()) {
+            case Types.BOOLEAN -> Form.ONE_OR_ZERO;
+            case Types.BLOB -> Form.CODE_POINTS;
+            default -> type.isInstant() && rendering.presentation().zone() != null ? Form.LOCAL_TIME : Form.AS_IT_IS;
+        };
         Column.Builder column = Column.newBuilder()
                 .setIndex(index)
-                .setSqlType(sqlType)
+                .setSqlType(type.sqlType())
                 .setName(name)
                 .setIsKey(key)
                 .setMysqlType(type.name());
@@ -54,23 +83,51 @@ final class ColumnEncoder {
         int end = out.size();
         boolean isNull = tuple.isNull(index);
         if (!isNull) {
-            writeValue(out, tuple.bytes(), tuple.offset(index), tuple.length(index));
+            boolean exact = writeValue(out, tuple.bytes(), tuple.offset(index), tuple.length(index));
             out.enclose(Column.VALUE_FIELD_NUMBER, end);
+            if (!exact) {
+                out.bytes(Column.PROPS_FIELD_NUMBER, REPLACED);
+            }
         }
         out.raw(constants[variant(updated, isNull)]);
         out.enclose(field, end);
     }
 
-    /** PostgreSQL's text as it is, but for the two types that Canal's consumers would misread. */
-    private void writeValue(ReverseWriter out, byte[] text, int offset, int length) {
-        if (sqlType == Types.BOOLEAN) {
-            out.reserve(1);
-            out.reserved(text[offset] == 't' ? '1' : '0');
-        } else if (sqlType == Types.BLOB) {
-            writeAsCodePoints(out, text, offset + HEX_PREFIX, offset + length);
-        } else {
-            out.raw(text, offset, length);
+    /** Returns false if characters had to be replaced. */
+    private boolean writeValue(ReverseWriter out, byte[] text, int offset, int length) {
+        switch (form) {
+            case AS_IT_IS -> {
+                if (!rendering.text().isUtf8(text, offset, length)) {
+                    return writeConverted(out, text, offset, length);
+                }
+                out.raw(text, offset, length);
+            }
+            case ONE_OR_ZERO -> {
+                out.reserve(1);
+                out.reserved(text[offset] == 't' ? '1' : '0');
+            }
+            case CODE_POINTS -> writeAsCodePoints(out, text, offset + HEX_PREFIX, offset + length);
+            case LOCAL_TIME -> {
+                ZoneId zone = requireNonNull(rendering.presentation().zone());
+                out.raw(PgTimes.inZone(new String(text, offset, length, US_ASCII), zone)
+                        .getBytes(US_ASCII));
+            }
         }
+        return true;
+    }
+
+    private boolean writeConverted(ReverseWriter out, byte[] bytes, int offset, int length) {
+        String exact = rendering.text().exactly(bytes, offset, length);
+        if (exact != null) {
+            out.raw(exact.getBytes(UTF_8));
+            return true;
+        }
+        if (!rendering.presentation().replacesBadText()) {
+            throw new BadText("column " + name + " has bytes that are no character in " + rendering.text());
+        }
+        out.raw(rendering.text().leniently(bytes, offset, length).getBytes(UTF_8));
+        rendering.onReplacement().accept(table + "." + name);
+        return false;
     }
 
     /** Byte n becomes code point n, which takes two bytes of UTF-8 from 0x80 on. */
@@ -93,5 +150,14 @@ final class ColumnEncoder {
 
     private static int variant(boolean updated, boolean isNull) {
         return (updated ? 2 : 0) + (isNull ? 1 : 0);
+    }
+
+    /** A value that cannot be converted, before its row's position is added. */
+    static final class BadText extends RuntimeException {
+        private static final long serialVersionUID = 1;
+
+        BadText(String why) {
+            super(why);
+        }
     }
 }

@@ -3,8 +3,8 @@ package io.canalpg.internal.pg.encode;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.canalpg.internal.pg.decode.RowEvent;
-import io.canalpg.internal.pg.link.Sql;
 import io.canalpg.internal.protocol.EncodedEntry;
+import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.TableName;
 import io.canalpg.protocol.Entry;
@@ -37,60 +37,90 @@ final class EntryEncoder {
                 .toByteArray();
     }
 
+    static byte[] headerNames(TableName table) {
+        return Header.newBuilder()
+                .setSchemaName(table.schema())
+                .setTableName(table.name())
+                .build()
+                .toByteArray();
+    }
+
     EncodedEntry begin(Transaction transaction) {
         Position position = transaction.begin();
         byte[] bytes = boundary(EntryType.TRANSACTIONBEGIN, transaction, position);
-        return new EncodedEntry(EncodedEntry.Kind.BEGIN, position, null, bytes);
+        return new EncodedEntry(EncodedEntry.Kind.BEGIN, position, List.of(), bytes);
     }
 
     EncodedEntry end(Transaction transaction) {
         Position position = transaction.begin().end();
         byte[] bytes = boundary(EntryType.TRANSACTIONEND, transaction, position);
-        return new EncodedEntry(EncodedEntry.Kind.END, position, null, bytes);
+        return new EncodedEntry(EncodedEntry.Kind.END, position, List.of(), bytes);
     }
 
     /** Rows of one table and one operation, the last of which stands at {@code position}. */
     EncodedEntry rows(Transaction transaction, Position position, TableEncoder table, List<RowEvent> rows) {
         EventType operation = rows.get(0).operation();
         int pluginBytes = 0;
-        for (int i = rows.size() - 1; i >= 0; i--) {
-            table.write(out, rows.get(i));
-            pluginBytes += rows.get(i).pluginBytes();
+        int next = rows.size() - 1;
+        try {
+            for (; next >= 0; next--) {
+                table.write(out, rows.get(next));
+                pluginBytes += rows.get(next).pluginBytes();
+            }
+            out.number(RowChange.ISDDL_FIELD_NUMBER, 0);
+            out.number(RowChange.EVENTTYPE_FIELD_NUMBER, operation.getNumber());
+            out.number(
+                    RowChange.TABLEID_FIELD_NUMBER,
+                    Integer.toUnsignedLong(table.relation().oid()));
+            int headerEnd = finishValue(EntryType.ROWDATA);
+
+            out.bytes(Pair.VALUE_FIELD_NUMBER, decimal(rows.size()));
+            out.raw(ROWS_COUNT);
+            out.enclose(Header.PROPS_FIELD_NUMBER, headerEnd);
+            out.number(Header.EVENTLENGTH_FIELD_NUMBER, pluginBytes);
+            out.number(Header.EVENTTYPE_FIELD_NUMBER, operation.getNumber());
+            out.raw(table.headerNames());
+            byte[] bytes = finishHeader(transaction.commitMillis(), position, headerEnd);
+            return new EncodedEntry(EncodedEntry.Kind.CHANGE, position, table.shownAs(), bytes);
+        } catch (ColumnEncoder.BadText e) {
+            throw new Failure(
+                    Failure.Code.UNCONVERTIBLE_TEXT,
+                    "in the row of " + table.relation().table() + " at "
+                            + position.row(position.ordinal() - (rows.size() - 1 - next)) + ", " + e.getMessage()
+                            + ". The slot has not moved past it.",
+                    "name the text's real encoding in canal.instance.pg.charset, or set canal.instance.pg.onBadText ="
+                            + " replace; then restart.");
+        } catch (ReverseWriter.TooLarge e) {
+            throw tooLarge(
+                    "the row of " + table.relation().table(),
+                    position,
+                    "leave its large column out with canal.instance.filter.black.field");
         }
-        out.number(RowChange.ISDDL_FIELD_NUMBER, 0);
-        int headerEnd = finishRowChange(table, operation);
-        out.bytes(Pair.VALUE_FIELD_NUMBER, decimal(rows.size()));
-        out.raw(ROWS_COUNT);
-        out.enclose(Header.PROPS_FIELD_NUMBER, headerEnd);
-        out.number(Header.EVENTLENGTH_FIELD_NUMBER, pluginBytes);
-        return finishChange(transaction, position, table, operation, headerEnd);
     }
 
-    EncodedEntry truncate(Transaction transaction, Position position, TableEncoder table, boolean restartIdentity) {
-        TableName name = table.relation().table();
-        out.raw(RowChange.newBuilder()
-                .setIsDdl(true)
-                .setSql("TRUNCATE TABLE " + Sql.table(name) + (restartIdentity ? " RESTART IDENTITY" : ""))
-                .setDdlSchemaName(name.schema())
-                .build()
-                .toByteArray());
-        int headerEnd = finishRowChange(table, EventType.TRUNCATE);
-        return finishChange(transaction, position, table, EventType.TRUNCATE, headerEnd);
+    EncodedEntry statement(long millis, Position position, Statements.Statement statement) {
+        try {
+            out.raw(statement.body().toByteArray());
+            int headerEnd = finishValue(EntryType.ROWDATA);
+            out.number(
+                    Header.EVENTTYPE_FIELD_NUMBER,
+                    statement.body().getEventType().getNumber());
+            statement.tables().stream()
+                    .findFirst()
+                    .map(EntryEncoder::headerNames)
+                    .ifPresent(out::raw);
+            return new EncodedEntry(
+                    statement.kind(), position, statement.tables(), finishHeader(millis, position, headerEnd));
+        } catch (ReverseWriter.TooLarge e) {
+            throw tooLarge("the message", position, "pass it with canal.instance.pg.messages = false");
+        }
     }
 
     /** TransactionBegin and TransactionEnd number these fields alike. */
     private byte[] boundary(EntryType type, Transaction transaction, Position position) {
         out.bytes(TransactionBegin.TRANSACTIONID_FIELD_NUMBER, decimal(transaction.xid()));
         out.number(TransactionBegin.EXECUTETIME_FIELD_NUMBER, transaction.commitMillis());
-        return finishHeader(transaction, position, finishValue(type));
-    }
-
-    private int finishRowChange(TableEncoder table, EventType type) {
-        out.number(RowChange.EVENTTYPE_FIELD_NUMBER, type.getNumber());
-        out.number(
-                RowChange.TABLEID_FIELD_NUMBER,
-                Integer.toUnsignedLong(table.relation().oid()));
-        return finishValue(EntryType.ROWDATA);
+        return finishHeader(transaction.commitMillis(), position, finishValue(type));
     }
 
     /** Closes {@code storeValue}, and returns the mark at which the header ends. */
@@ -100,18 +130,9 @@ final class EntryEncoder {
         return out.size();
     }
 
-    private EncodedEntry finishChange(
-            Transaction transaction, Position position, TableEncoder table, EventType type, int headerEnd) {
-        out.number(Header.EVENTTYPE_FIELD_NUMBER, type.getNumber());
-        out.raw(table.headerNames());
-        byte[] bytes = finishHeader(transaction, position, headerEnd);
-        return new EncodedEntry(
-                EncodedEntry.Kind.CHANGE, position, table.relation().table(), bytes);
-    }
-
-    private byte[] finishHeader(Transaction transaction, Position position, int headerEnd) {
+    private byte[] finishHeader(long millis, Position position, int headerEnd) {
         out.bytes(Header.GTID_FIELD_NUMBER, position.toAscii());
-        out.number(Header.EXECUTETIME_FIELD_NUMBER, transaction.commitMillis());
+        out.number(Header.EXECUTETIME_FIELD_NUMBER, millis);
         out.number(Header.LOGFILEOFFSET_FIELD_NUMBER, position.lsn().value());
         out.raw(sourceHeader);
         out.enclose(Entry.HEADER_FIELD_NUMBER, headerEnd);
@@ -120,5 +141,13 @@ final class EntryEncoder {
 
     private static byte[] decimal(long value) {
         return Long.toString(value).getBytes(US_ASCII);
+    }
+
+    private static Failure tooLarge(String what, Position position, String wayOut) {
+        return new Failure(
+                Failure.Code.ENTRY_TOO_LARGE,
+                what + " at " + position + " takes more than " + (EncodedEntry.MAX_BYTES >> 20)
+                        + " MiB. The slot has not moved past it.",
+                wayOut + ", and restart.");
     }
 }

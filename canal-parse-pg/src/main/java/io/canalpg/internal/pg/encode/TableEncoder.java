@@ -4,8 +4,8 @@ import io.canalpg.internal.pg.decode.Relation;
 import io.canalpg.internal.pg.decode.RowEvent;
 import io.canalpg.internal.pg.decode.Tuple;
 import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.protocol.TableName;
 import io.canalpg.protocol.EventType;
-import io.canalpg.protocol.Header;
 import io.canalpg.protocol.Pair;
 import io.canalpg.protocol.RowChange;
 import io.canalpg.protocol.RowData;
@@ -23,27 +23,26 @@ final class TableEncoder {
 
     private final Relation relation;
     private final List<String> primaryKey;
+    private final List<TableName> shownAs;
     private final byte[] headerNames;
 
     /** The columns that pass the filter, last first, as the writer needs them. */
     private final ColumnEncoder[] columns;
 
     /** {@code primaryKey} matters under FULL, where the relation flags every column as identity. */
-    TableEncoder(Relation relation, List<String> primaryKey, TypeCatalog types, CaptureFilter filter) {
+    TableEncoder(Relation relation, List<String> primaryKey, Rendering rendering) {
         this.relation = relation;
         this.primaryKey = primaryKey;
-        this.headerNames = Header.newBuilder()
-                .setSchemaName(relation.table().schema())
-                .setTableName(relation.table().name())
-                .build()
-                .toByteArray();
+        this.shownAs = List.of(rendering.presentation().shown(relation.table()));
+        this.headerNames = EntryEncoder.headerNames(shownAs.get(0));
+
         List<Relation.Attribute> attributes = relation.attributes();
         Set<String> key = relation.key(primaryKey);
         List<ColumnEncoder> included = new ArrayList<>();
         for (int i = attributes.size() - 1; i >= 0; i--) {
             Relation.Attribute column = attributes.get(i);
-            if (filter.includes(relation.table(), column.name())) {
-                included.add(new ColumnEncoder(i, column.name(), key.contains(column.name()), types.of(column)));
+            if (rendering.filter().includes(relation.table(), column.name())) {
+                included.add(new ColumnEncoder(relation, i, key.contains(column.name()), rendering));
             }
         }
         this.columns = included.toArray(ColumnEncoder[]::new);
@@ -55,6 +54,10 @@ final class TableEncoder {
 
     List<String> primaryKey() {
         return primaryKey;
+    }
+
+    List<TableName> shownAs() {
+        return shownAs;
     }
 
     byte[] headerNames() {

@@ -1,45 +1,67 @@
 package io.canalpg.internal.pg.encode;
 
+import io.canalpg.internal.pg.catalog.TableHistory;
 import io.canalpg.internal.pg.decode.Relation;
-import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.pg.decode.RowEvent;
+import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.TableName;
+import io.canalpg.protocol.EventType;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps an encoder ready for each captured relation. Owned by the capture thread. */
-public final class TableEncoders {
-    /** The primary key that was recorded for a table as of a commit; empty if none was. */
-    public interface PrimaryKeys {
-        List<String> at(int tableOid, Lsn commitLsn);
-    }
-
+final class TableEncoders {
     private record Prepared(Relation relation, @Nullable TableEncoder encoder) {}
 
-    private final TypeCatalog types;
-    private final CaptureFilter filter;
-    private final PrimaryKeys primaryKeys;
+    private final Rendering rendering;
+    private final TableHistory history;
     private final Map<Integer, Prepared> byOid = new HashMap<>();
 
-    public TableEncoders(TypeCatalog types, CaptureFilter filter, PrimaryKeys primaryKeys) {
-        this.types = types;
-        this.filter = filter;
-        this.primaryKeys = primaryKeys;
+    TableEncoders(Rendering rendering, TableHistory history) {
+        this.rendering = rendering;
+        this.history = history;
     }
 
-    /** Null for a table that is filtered out. */
+    /** For the row at {@code position} and those of its kind that follow it. Null if they are filtered out. */
     @Nullable
-    TableEncoder of(Relation relation, Lsn commitLsn) {
-        List<String> key = relation.fullIdentity() ? primaryKeys.at(relation.oid(), commitLsn) : List.of();
+    TableEncoder of(RowEvent row, Position position) {
+        Relation relation = row.relation();
+        List<String> key = relation.fullIdentity() ? history.keyAt(relation.oid(), position) : List.of();
         Prepared prepared = byOid.get(relation.oid());
         if (prepared == null
                 || !prepared.relation().equals(relation)
                 || (prepared.encoder() != null
                         && !prepared.encoder().primaryKey().equals(key))) {
-            boolean captured = filter.includes(relation.table());
-            prepared = new Prepared(relation, captured ? new TableEncoder(relation, key, types, filter) : null);
+            boolean captured = rendering.filter().captures(relation.table());
+            prepared = new Prepared(relation, captured ? new TableEncoder(relation, key, rendering) : null);
             byOid.put(relation.oid(), prepared);
         }
+        if (prepared.encoder() == null || !rendering.filter().includes(row.operation())) {
+            return null;
+        }
+        if (rendering.presentation().wholeRows() && row.operation() != EventType.INSERT && !relation.logsWholeRows()) {
+            throw partialRow(row, position);
+        }
         return prepared.encoder();
+    }
+
+    void forget(int oid) {
+        byOid.remove(oid);
+    }
+
+    private static Failure partialRow(RowEvent row, Position position) {
+        TableName table = row.relation().table();
+        return new Failure(
+                Failure.Code.PARTIAL_ROW,
+                "the " + row.operation() + " of " + table + " at " + position + " was logged without its whole old row."
+                        + " The slot has not moved past it.",
+                "run ALTER TABLE " + Sql.table(table)
+                        + " REPLICA IDENTITY FULL; and likewise on any partitions. To pass"
+                        + " the changes that are logged already, restart once with canal.instance.pg.requireFullIdentity"
+                        + " = false, or with the table in filter.black.regex.");
     }
 }

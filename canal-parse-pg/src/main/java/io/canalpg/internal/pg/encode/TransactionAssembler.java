@@ -2,15 +2,19 @@ package io.canalpg.internal.pg.encode;
 
 import static java.util.Objects.requireNonNull;
 
+import io.canalpg.internal.pg.catalog.TableHistory;
 import io.canalpg.internal.pg.catalog.Timelines;
 import io.canalpg.internal.pg.decode.ChangeEvents;
+import io.canalpg.internal.pg.decode.LogicalMessage;
 import io.canalpg.internal.pg.decode.Relation;
 import io.canalpg.internal.pg.decode.RowEvent;
+import io.canalpg.internal.pg.decode.SchemaChange;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.TableName;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -31,10 +35,16 @@ public final class TransactionAssembler implements ChangeEvents {
 
         /** Everything before the checkpoint has been given to {@link #entry}. */
         void reached(Checkpoint checkpoint);
+
+        /** The DDL trigger could not do all its work for a table. */
+        void gap(TableName table, Position position, String problem);
     }
 
     private final Timelines timelines;
+    private final TableHistory history;
     private final TableEncoders tables;
+    private final Statements statements;
+    private final @Nullable Inference inference;
     private final EntryEncoder encoder;
     private final Output output;
 
@@ -42,16 +52,27 @@ public final class TransactionAssembler implements ChangeEvents {
     private Position head;
 
     private @Nullable Transaction transaction;
-    private long ordinal;
+
+    /** Of the open transaction's last row or message. */
+    private Position position = Position.START;
 
     private final List<RowEvent> run = new ArrayList<>();
     private @Nullable TableEncoder runTable;
     private int runBytes;
 
     public TransactionAssembler(
-            String sourceName, Timelines timelines, TableEncoders tables, Position head, Output output) {
+            String sourceName,
+            Timelines timelines,
+            Rendering rendering,
+            TableHistory history,
+            boolean infersDdl,
+            Position head,
+            Output output) {
         this.timelines = timelines;
-        this.tables = tables;
+        this.history = history;
+        this.tables = new TableEncoders(rendering, history);
+        this.statements = new Statements(rendering);
+        this.inference = infersDdl ? new Inference(history, rendering.types()) : null;
         this.encoder = new EntryEncoder(sourceName, timelines.systemId());
         this.head = head;
         this.output = output;
@@ -71,7 +92,7 @@ public final class TransactionAssembler implements ChangeEvents {
         }
         int epoch = timelines.checkpointAt(commitLsn).epoch();
         transaction = new Transaction(Position.begin(epoch, commitLsn), commitMillis, xid);
-        ordinal = 0;
+        position = transaction.begin();
     }
 
     @Override
@@ -79,9 +100,12 @@ public final class TransactionAssembler implements ChangeEvents {
         if (!run.isEmpty() && !continuesRun(row)) {
             cut();
         }
-        ordinal++;
         if (run.isEmpty()) {
-            runTable = position().isAfter(head) ? encoderOf(row.relation()) : null;
+            infer(row.relation());
+        }
+        advance();
+        if (run.isEmpty()) {
+            runTable = position.isAfter(head) ? tables.of(row, position) : null;
         }
         if (runTable != null) {
             run.add(row);
@@ -95,11 +119,40 @@ public final class TransactionAssembler implements ChangeEvents {
     @Override
     public void truncate(Relation relation, boolean restartIdentity) {
         cut();
-        ordinal++;
-        TableEncoder table = encoderOf(relation);
-        if (table != null && position().isAfter(head)) {
-            emitChange(encoder.truncate(open(), position(), table, restartIdentity));
+        infer(relation);
+        advance();
+        statements.truncate(relation, restartIdentity).ifPresent(statement -> emitStatement(statement, position));
+    }
+
+    @Override
+    public void schemaChange(SchemaChange change) {
+        cut();
+        advance();
+        history.learnKey(change.oid(), position, change.primaryKey());
+        tables.forget(change.oid());
+        if (change.problem() != null && position.isAfter(head)) {
+            output.gap(change.table(), position, change.problem());
         }
+        statements.of(change, false).ifPresent(statement -> emitStatement(statement, position));
+    }
+
+    @Override
+    public void message(LogicalMessage message) {
+        if (message.transactional()) {
+            cut();
+            position = position.next();
+            emitStatement(statements.of(message), position);
+            return;
+        }
+        if (transaction != null) {
+            throw outOfOrder("a non-transactional message inside a transaction");
+        }
+        Checkpoint after = timelines.checkpointAt(message.lsn());
+        if (after.position().isAfter(head)) {
+            // It has no time, and the clock's would differ in a replay.
+            emit(encoder.statement(0, after.position(), statements.of(message)));
+        }
+        output.reached(after);
     }
 
     @Override
@@ -122,20 +175,26 @@ public final class TransactionAssembler implements ChangeEvents {
         if (run.isEmpty()) {
             return;
         }
-        TableEncoder table = requireNonNull(runTable);
-        EncodedEntry entry;
-        try {
-            entry = encoder.rows(open(), position(), table, run);
-        } catch (ReverseWriter.TooLarge e) {
-            throw new Failure(
-                    Failure.Code.ENTRY_TOO_LARGE,
-                    "the row of " + table.relation().table() + " at " + position() + " takes more than "
-                            + (EncodedEntry.MAX_BYTES >> 20) + " MiB. The slot has not moved past it.",
-                    "leave its large column out with canal.instance.filter.black.field, and restart.");
-        }
+        EncodedEntry entry = encoder.rows(open(), position, requireNonNull(runTable), run);
         run.clear();
         runBytes = 0;
         emitChange(entry);
+    }
+
+    private void infer(Relation relation) {
+        if (inference != null) {
+            Position before = position.last();
+            inference
+                    .changeOf(relation, before)
+                    .flatMap(change -> statements.of(change, true))
+                    .ifPresent(statement -> emitStatement(statement, before));
+        }
+    }
+
+    private void emitStatement(Statements.Statement statement, Position at) {
+        if (at.isAfter(head)) {
+            emitChange(encoder.statement(open().commitMillis(), at, statement));
+        }
     }
 
     private void emitChange(EncodedEntry entry) {
@@ -150,12 +209,8 @@ public final class TransactionAssembler implements ChangeEvents {
         output.entry(entry);
     }
 
-    private @Nullable TableEncoder encoderOf(Relation relation) {
-        return tables.of(relation, open().begin().lsn());
-    }
-
-    private Position position() {
-        return open().begin().row(ordinal);
+    private void advance() {
+        position = open().begin().row(position.ordinal() + 1);
     }
 
     private Transaction open() {

@@ -1,48 +1,81 @@
 package io.canalpg.internal.pg.encode;
 
+import io.canalpg.internal.pg.catalog.ServerTypes;
 import io.canalpg.internal.pg.decode.Relation;
+import io.canalpg.internal.pg.link.Sql;
 import java.sql.Types;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
-/** Names column types without asking today's catalog about a user's type of yesterday: built-in ones never change. */
+/**
+ * Names column types as they were when the row was written. A user's type goes by the name in the stream, and a domain
+ * by its base type. Owned by the capture thread.
+ */
 public final class TypeCatalog {
-    /**
-     * A type that every cluster has.
-     *
-     * @param name as in {@code pg_type}, such as {@code int4} or {@code _int4}
-     * @param displayName as SQL writes it, such as {@code integer} or {@code integer[]}
-     */
-    public record BuiltIn(int oid, String name, String displayName) {}
-
-    record ColumnType(String name, int sqlType) {}
+    record ColumnType(String name, int sqlType) {
+        boolean isInstant() {
+            return sqlType == Types.TIMESTAMP && name.endsWith(" with time zone");
+        }
+    }
 
     private static final int LENGTH_HEADER = 4;
 
-    private final Map<Integer, BuiltIn> byOid = new HashMap<>();
-    private final Map<String, BuiltIn> byName = new HashMap<>();
+    private final ServerTypes server;
 
-    public TypeCatalog(List<BuiltIn> types) {
-        for (BuiltIn type : types) {
-            byOid.put(type.oid(), type);
-            byName.put(type.name(), type);
-        }
+    public TypeCatalog(ServerTypes server) {
+        this.server = server;
     }
 
     ColumnType of(Relation.Attribute attribute) {
         Relation.TypeName sent = attribute.userType();
-        BuiltIn type = sent == null
-                ? byOid.get(attribute.typeOid())
-                : sent.schema().isEmpty() ? byName.get(sent.name()) : null;
-        if (type == null) {
-            return new ColumnType(sent == null ? "unknown" : sent.name(), Types.VARCHAR);
+        if (sent == null) {
+            return builtIn(server.builtIn(attribute.typeOid()), attribute.typeModifier());
         }
-        int modifier = attribute.typeModifier();
-        boolean array = type.displayName().endsWith("[]");
-        String element = array ? type.name().substring(1) : type.name();
-        String name = modifier < 0 ? type.displayName() : modified(type.displayName(), element, modifier);
-        return new ColumnType(name, array ? Types.ARRAY : sqlType(element, modifier));
+        Optional<ServerTypes.Type> today = server.userType(attribute.typeOid(), attribute.typeModifier())
+                .filter(type -> type.name().equals(sent));
+        if (sent.schema().isEmpty() && server.builtIn(sent.name()).isPresent()) {
+            return builtIn(
+                    server.builtIn(sent.name()),
+                    today.map(ServerTypes.Type::modifier).orElse(-1));
+        }
+        String name = withoutPublic(today.map(ServerTypes.Type::spelling).orElseGet(() -> byConvention(sent)));
+        return new ColumnType(name, name.endsWith("[]") ? Types.ARRAY : Types.VARCHAR);
+    }
+
+    /** As psql shows it. */
+    static String withoutPublic(String spelling) {
+        return spelling.startsWith("public.") ? spelling.substring("public.".length()) : spelling;
+    }
+
+    /** For a type that has been renamed or dropped since. PostgreSQL names an array after its element. */
+    private static String byConvention(Relation.TypeName type) {
+        boolean array = type.name().startsWith("_");
+        return Stream.of(type.schema(), type.name().substring(array ? 1 : 0))
+                .filter(part -> !part.isEmpty())
+                .map(part -> part.matches("[a-z_][a-z0-9_]*") ? part : Sql.identifier(part))
+                .collect(Collectors.joining(".", "", array ? "[]" : ""));
+    }
+
+    private static ColumnType builtIn(Optional<ServerTypes.Type> found, int modifier) {
+        if (found.isEmpty()) {
+            return new ColumnType("unknown", Types.VARCHAR);
+        }
+        String spelling = found.get().spelling();
+        boolean array = spelling.endsWith("[]");
+        String element = found.get().name().name().substring(array ? 1 : 0);
+        return new ColumnType(
+                modifier < 0 ? unmodified(spelling, element) : modified(spelling, element, modifier),
+                array ? Types.ARRAY : sqlType(element, modifier));
+    }
+
+    /** Without a length, SQL's names for these two would mean a length of 1. */
+    private static String unmodified(String displayName, String element) {
+        return switch (element) {
+            case "bpchar" -> displayName.replace("character", "bpchar");
+            case "bit" -> displayName.replace("bit", "\"bit\"");
+            default -> displayName;
+        };
     }
 
     private static String modified(String displayName, String element, int modifier) {

@@ -1,6 +1,8 @@
 package io.canalpg.internal.pg.link;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import java.net.Socket;
 import java.net.SocketException;
@@ -20,7 +22,8 @@ public final class Dialer implements AutoCloseable {
             SET search_path = pg_catalog; SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD';
             SET IntervalStyle = 'postgres'; SET extra_float_digits = 3; SET bytea_output = 'hex';
             SET lc_monetary = 'C'; SET quote_all_identifiers = off; SET client_min_messages = 'warning';
-            SET default_transaction_read_only = off; SET statement_timeout = 0; SET lock_timeout = '2s'
+            SET default_transaction_read_only = off; SET statement_timeout = 0; SET lock_timeout = '2s';
+            SET standard_conforming_strings = on; SET default_transaction_isolation = 'read committed'; SET jit = off
             """;
 
     private final Endpoint endpoint;
@@ -31,6 +34,10 @@ public final class Dialer implements AutoCloseable {
     public Dialer(Endpoint endpoint, String applicationName) {
         this.endpoint = endpoint;
         this.applicationName = applicationName;
+    }
+
+    public Endpoint endpoint() {
+        return endpoint;
     }
 
     public Link connect() throws SQLException {
@@ -56,6 +63,7 @@ public final class Dialer implements AutoCloseable {
         PGProperty.ASSUME_MIN_SERVER_VERSION.set(properties, "10");
         PGProperty.CONNECT_TIMEOUT.set(properties, Math.min(timeoutSeconds, 10));
         PGProperty.SOCKET_TIMEOUT.set(properties, timeoutSeconds);
+        PGProperty.ALLOW_ENCODING_CHANGES.set(properties, true);
         PGProperty.TCP_KEEP_ALIVE.set(properties, true);
         PGProperty.SOCKET_FACTORY.set(properties, DialerSocketFactory.class.getName());
         // DriverManager would drop a property that is not a string, which is why the connection is made directly.
@@ -70,6 +78,9 @@ public final class Dialer implements AutoCloseable {
         try {
             Link link = new Link(new PgConnection(hosts, properties, "jdbc:postgresql://" + endpoint), socket());
             link.execute(PINNED_SETTINGS);
+            if (endpoint.charset() != null || link.serverEncoding().equals("SQL_ASCII")) {
+                link.readAs(requireNonNullElse(endpoint.charset(), UTF_8));
+            }
             return link;
         } catch (SQLException | RuntimeException e) {
             hangUp();

@@ -1,13 +1,26 @@
 package io.canalpg.internal.pg.link;
 
 import io.canalpg.internal.protocol.Address;
+import java.nio.charset.Charset;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
-/** Where a database is, and how to log in to it. A link that stays silent for {@code timeout} counts as dead. */
+/**
+ * Where a database is, and how to log in to it.
+ *
+ * @param timeout how long a link may stay silent before it counts as dead
+ * @param charset what its text really is in; null to believe the database
+ */
 public record Endpoint(
-        Address address, String database, String user, String password, String sslMode, Duration timeout) {
+        Address address,
+        String database,
+        String user,
+        String password,
+        String sslMode,
+        Duration timeout,
+        @Nullable Charset charset) {
     public Endpoint inDatabase(String other) {
-        return new Endpoint(address, other, user, password, sslMode, timeout);
+        return new Endpoint(address, other, user, password, sslMode, timeout, charset);
     }
 
     /** Without the password. */

@@ -1,26 +1,44 @@
 package io.canalpg.internal.pg.link;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.Objects.requireNonNull;
+
 import io.canalpg.internal.protocol.Lsn;
+import java.io.IOException;
+import java.nio.charset.Charset;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.core.Encoding;
+import org.postgresql.core.QueryExecutorBase;
 import org.postgresql.jdbc.PgConnection;
 
 /** One open connection. Owned by the thread that dialled it. */
 public final class Link implements AutoCloseable {
+    private static final String UNCONVERTED = "SET client_encoding = 'SQL_ASCII'";
+
     /** Reads the current row of a result. */
     public interface RowReader<T> {
         T read(ResultSet row) throws SQLException;
     }
 
+    /** Statements that belong together. */
+    public interface Work<T> {
+        T run() throws SQLException;
+    }
+
     private final PgConnection connection;
     private final WaitableSocket socket;
     private boolean streaming;
+    private @Nullable Charset statedCharset;
 
     Link(PgConnection connection, WaitableSocket socket) {
         this.connection = connection;
@@ -35,12 +53,54 @@ public final class Link implements AutoCloseable {
         return connection.getQueryExecutor().getServerVersionNum() % 100;
     }
 
+    public String serverEncoding() {
+        return requireNonNull(connection.getParameterStatus("server_encoding"));
+    }
+
+    /** What the text is in, where the database does not say or is not to be believed. */
+    public @Nullable Charset statedCharset() {
+        return statedCharset;
+    }
+
+    void readAs(Charset charset) throws SQLException {
+        execute(UNCONVERTED);
+        try {
+            ((QueryExecutorBase) connection.getQueryExecutor()).setEncoding(Encoding.getJVMEncoding(charset.name()));
+        } catch (IOException e) {
+            throw new SQLException("the connection broke", SqlStates.CONNECTION_FAILURE, e);
+        }
+        statedCharset = charset;
+    }
+
+    /** {@code modes} follow BEGIN. */
+    public <T> T inTransaction(String modes, Work<T> work) throws SQLException {
+        execute("BEGIN " + modes);
+        try {
+            T result = work.run();
+            execute("COMMIT");
+            return result;
+        } catch (SQLException e) {
+            if (!SqlStates.isConnectionLoss(e)) {
+                execute("ROLLBACK");
+            }
+            throw e;
+        }
+    }
+
     /** Several statements, separated by semicolons, are one transaction. */
     public void execute(String sql) throws SQLException {
         try (Statement statement = connection.createStatement()) {
             statement.setEscapeProcessing(false);
-            statement.execute(sql);
+            statement.execute(inStatedCharset(sql));
         }
+    }
+
+    /** The driver writes nothing but UTF-8, so names in another charset have to travel as a value. */
+    private String inStatedCharset(String sql) {
+        return statedCharset == null || US_ASCII.newEncoder().canEncode(sql)
+                ? sql
+                : "DO $$BEGIN EXECUTE convert_from('\\x" + HexFormat.of().formatHex(sql.getBytes(statedCharset))
+                        + "', 'SQL_ASCII'); END$$";
     }
 
     public <T> List<T> query(String sql, RowReader<T> reader, Object... parameters) throws SQLException {
@@ -68,17 +128,24 @@ public final class Link implements AutoCloseable {
         connection.setNetworkTimeout(Runnable::run, (int) patience.toMillis() + connection.getNetworkTimeout());
     }
 
-    /** Turns a replication connection into a stream of the transactions that commit at or after {@code from}. */
-    public ReplicationStream stream(String slot, Lsn from, List<String> publications, Duration timeout)
+    /**
+     * Turns a replication connection into a stream of the transactions that commit at or after {@code from}. Its text
+     * is in the server's encoding.
+     */
+    public ReplicationStream stream(String slot, Lsn from, Map<String, String> options, Duration timeout)
             throws SQLException {
         // The server then frees the slot of a dead link as soon as we give up on it, and when it is busy with a
         // transaction that has nothing for us, it still speaks up in half that time.
         execute("SET wal_sender_timeout = " + timeout.toMillis());
+        if (statedCharset == null && !serverEncoding().equals("UTF8")) {
+            execute(UNCONVERTED);
+        }
         connection.setNetworkTimeout(Runnable::run, (int) timeout.toMillis());
         connection.clearWarnings();
-        String names = publications.stream().map(Sql::identifier).collect(Collectors.joining(","));
         String command = "START_REPLICATION SLOT " + Sql.identifier(slot) + " LOGICAL " + from
-                + " (proto_version '1', publication_names " + Sql.replicationLiteral(names) + ")";
+                + options.entrySet().stream()
+                        .map(option -> option.getKey() + " " + Sql.replicationLiteral(option.getValue()))
+                        .collect(Collectors.joining(", ", " (", ")"));
         streaming = true;
         return new ReplicationStream(connection, connection.getCopyAPI().copyDual(command), socket);
     }

@@ -1,6 +1,8 @@
 package io.canalpg.internal.pg.link;
 
 import io.canalpg.internal.protocol.TableName;
+import java.util.HexFormat;
+import java.util.stream.Collectors;
 
 /** Keeps names as names where a statement cannot take them as parameters. */
 public final class Sql {
@@ -12,6 +14,15 @@ public final class Sql {
 
     public static String table(TableName table) {
         return identifier(table.schema()) + "." + identifier(table.name());
+    }
+
+    /** ASCII text as a constant that has no quote or dollar in it, and so can stand inside a function's body too. */
+    public static String literal(String ascii) {
+        return ascii.chars()
+                .mapToObj(next -> next == '\'' || next == '\\' || next == '$'
+                        ? "\\x" + HexFormat.of().toHexDigits((byte) next)
+                        : Character.toString(next))
+                .collect(Collectors.joining("", "E'", "'"));
     }
 
     /** For replication commands, where a backslash is never an escape. */

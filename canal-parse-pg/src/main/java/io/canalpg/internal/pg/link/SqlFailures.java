@@ -47,9 +47,11 @@ public final class SqlFailures {
             case SqlStates.CHARACTER_NOT_IN_REPERTOIRE, SqlStates.UNTRANSLATABLE_CHARACTER ->
                 new Failure(
                         Code.UNCONVERTIBLE_TEXT,
-                        problem + " The slot has not moved past that change.",
-                        "a value has bytes that are not text in the database's encoding. Mend the row, then run"
-                                + " bin/canal drop and copy the tables again.");
+                        problem,
+                        "the name of a table or a column has bytes that are no character. Rename it, or name its real"
+                                + " encoding in canal.instance.pg.charset.");
+            case SqlStates.FEATURE_NOT_SUPPORTED ->
+                new Failure(Code.SOURCE_UNFIT, problem, "docs/types.md lists the encodings that can be captured.");
             case SqlStates.PROGRAM_LIMIT_EXCEEDED ->
                 new Failure(
                         Code.ENTRY_TOO_LARGE,

@@ -9,6 +9,8 @@ public final class SqlStates {
     public static final String CONNECTION_REJECTED = "08004";
     public static final String CONNECTION_FAILURE = "08006";
     public static final String PROTOCOL_VIOLATION = "08P01";
+    public static final String FEATURE_NOT_SUPPORTED = "0A000";
+    public static final String INVALID_REGULAR_EXPRESSION = "2201B";
     public static final String CHARACTER_NOT_IN_REPERTOIRE = "22021";
     public static final String UNTRANSLATABLE_CHARACTER = "22P05";
     public static final String INVALID_AUTHORIZATION = "28000";

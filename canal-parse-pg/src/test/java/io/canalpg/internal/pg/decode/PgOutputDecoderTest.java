@@ -18,7 +18,7 @@ class PgOutputDecoderTest implements ChangeEvents {
 
     private static final String UPDATE = "55 00000001 4b 0001 74 00000001 31 4e 0001 74 00000002 3232";
 
-    private final PgOutputDecoder decoder = new PgOutputDecoder(this);
+    private final PgOutputDecoder decoder = new PgOutputDecoder(this, Text.CHECKED_UTF8, 0);
     private final List<RowEvent> rows = new ArrayList<>();
 
     @Test
@@ -81,6 +81,16 @@ class PgOutputDecoderTest implements ChangeEvents {
     @Override
     public void truncate(Relation relation, boolean restartIdentity) {
         throw new AssertionError("truncate");
+    }
+
+    @Override
+    public void schemaChange(SchemaChange change) {
+        throw new AssertionError("schemaChange");
+    }
+
+    @Override
+    public void message(LogicalMessage message) {
+        throw new AssertionError("message");
     }
 
     @Override

@@ -34,6 +34,12 @@ final class ChangeFormat {
         if (!change.table().isEmpty()) {
             object.put("schema", change.schema()).put("table", change.table());
         }
+        if (!change.sql().isEmpty()) {
+            object.put("sql", change.sql());
+        }
+        if (!change.properties().isEmpty()) {
+            change.properties().forEach(object.putObject("props")::put);
+        }
         putRow(object, "before", change.before());
         putRow(object, "after", change.after());
         return object.toString();

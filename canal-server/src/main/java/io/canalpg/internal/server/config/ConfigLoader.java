@@ -2,10 +2,8 @@ package io.canalpg.internal.server.config;
 
 import io.canalpg.internal.client.Ensemble;
 import io.canalpg.internal.pg.SourceSettings;
-import io.canalpg.internal.pg.link.Endpoint;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Names;
-import io.canalpg.internal.server.filter.InstanceFilter;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -31,7 +29,6 @@ import java.util.stream.Stream;
 public final class ConfigLoader {
     private static final String SERVER_FILE = "canal.properties";
     private static final String INSTANCE_FILE = "instance.properties";
-    private static final String SOURCE_NAME = "master";
 
     private final Path conf;
     private final Properties overrides;
@@ -160,38 +157,7 @@ public final class ConfigLoader {
     private DestinationConfig destination(String name, Path file) {
         Layer own = Layer.ofFile(file, serverFile);
         review(own, Setting::isPerInstance);
-        Layer layer = overridden(own);
-        // These have one legal value so far, and reading them refuses any other.
-        layer.get(Settings.PLUGIN);
-        layer.get(Settings.STORE);
-        Endpoint endpoint = new Endpoint(
-                layer.get(Settings.ADDRESS),
-                layer.get(Settings.DATABASE),
-                layer.get(Settings.DB_USER),
-                layer.get(Settings.DB_PASSWORD),
-                layer.get(Settings.SSL_MODE),
-                layer.get(Settings.SO_TIMEOUT));
-        InstanceFilter filter = new InstanceFilter(
-                layer.get(Settings.WHITE),
-                layer.get(Settings.BLACK),
-                layer.get(Settings.WHITE_COLUMNS),
-                layer.get(Settings.BLACK_COLUMNS));
-        String slot = layer.get(Settings.SLOT);
-        return new DestinationConfig(
-                name,
-                new SourceSettings(
-                        SOURCE_NAME,
-                        endpoint,
-                        slot.isEmpty() ? SourceSettings.defaultSlot(name) : slot,
-                        !slot.isEmpty(),
-                        layer.get(Settings.PUBLICATIONS),
-                        filter),
-                layer.get(Settings.LAZY),
-                layer.get(Settings.SUBSCRIBERS),
-                layer.get(Settings.RING_ENTRIES),
-                layer.get(Settings.MEMORY_UNIT),
-                layer.get(Settings.BATCH_MODE).equals("ITEMSIZE"),
-                layer.get(Settings.WAL_WARNING));
+        return DestinationLoader.load(name, overridden(own));
     }
 
     private Layer overridden(Layer file) {

@@ -13,6 +13,8 @@ public record DestinationConfig(
         int ringEntries,
         int memoryUnit,
         boolean batchesCountEntries,
+        boolean isolatesDdl,
+        boolean sendsBoundaries,
         long walWarningBytes) {
 
     public long ringBytes() {
@@ -23,7 +25,7 @@ public record DestinationConfig(
     public Demand demand(int size, boolean firstData) {
         int asked = Math.max(size, 0);
         return batchesCountEntries
-                ? new Demand(asked, Long.MAX_VALUE, firstData)
-                : new Demand(Integer.MAX_VALUE, (long) asked * memoryUnit, firstData);
+                ? new Demand(asked, Long.MAX_VALUE, firstData, isolatesDdl)
+                : new Demand(Integer.MAX_VALUE, (long) asked * memoryUnit, firstData, isolatesDdl);
     }
 }

@@ -1,15 +1,19 @@
 package io.canalpg.internal.server.config;
 
+import io.canalpg.internal.pg.DdlMode;
 import io.canalpg.internal.pg.catalog.Slot;
 import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.protocol.ZooKeeperLayout;
 import io.canalpg.internal.server.filter.ColumnLists;
 import io.canalpg.internal.server.filter.TablePatterns;
 import java.net.InetAddress;
+import java.nio.charset.Charset;
 import java.time.Duration;
+import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -142,6 +146,49 @@ final class Settings {
             "512MB",
             Values::size,
             "Warn, naming who is behind, when the slot keeps more WAL than this.");
+    static final Setting<DdlMode> DDL = declare(
+            "canal.instance.pg.ddl",
+            "auto",
+            "infer",
+            Values.constantOf(DdlMode.class),
+            "Where [DDL](ddl.md) comes from: `trigger`, `infer` or `off`. `auto` takes the trigger where it can.");
+    static final Setting<Boolean> MESSAGES = declare(
+            "canal.instance.pg.messages",
+            "false",
+            "true",
+            Values::bool,
+            "Deliver what `pg_logical_emit_message` writes, as [QUERY entries](protocol.md#messages). Needs PostgreSQL 14.");
+    static final Setting<Optional<Charset>> CHARSET = declare(
+            "canal.instance.pg.charset",
+            "",
+            "GBK",
+            Values.optional(Values::charset),
+            "The Java charset that the text [really is in](types.md#encodings). Blank believes the database, and takes SQL_ASCII for UTF-8.");
+    static final Setting<String> ON_BAD_TEXT = declare(
+            "canal.instance.pg.onBadText",
+            "stop",
+            "replace",
+            Values.oneOf("stop", "replace"),
+            "For bytes that are no character: `stop` the destination, or `replace` them with U+FFFD.");
+    static final Setting<Boolean> REQUIRE_FULL = declare(
+            "canal.instance.pg.requireFullIdentity",
+            "false",
+            "true",
+            Values::bool,
+            "Refuse tables without `REPLICA IDENTITY FULL`, for [consumers that need whole rows](types.md#consumers-written-for-mysql).");
+    static final Setting<Map<String, String>> SCHEMA_ALIASES = declare(
+            "canal.instance.pg.schemaAlias",
+            "",
+            "public:shop",
+            Values::aliases,
+            "Other names for schemas in entries and in subscribers' filters, as `schema:alias`, separated by commas.");
+    static final Setting<Optional<ZoneId>> TIME_ZONE = declare(
+            "canal.instance.pg.timeZone",
+            "",
+            "Asia/Shanghai",
+            Values.optional(Values::zone),
+            "Show `timestamptz` as the local time of this zone, without an offset. Blank shows UTC, with one.");
+
     static final Setting<TablePatterns> WHITE = declare(
             "canal.instance.filter.regex",
             ".*\\..*",
@@ -166,6 +213,33 @@ final class Settings {
             "public.users:password",
             ColumnLists::parse,
             "For each table listed here and not in `filter.field`, the columns to leave out.");
+    static final Setting<Boolean> DROP_INSERTS =
+            declare("canal.instance.filter.dml.insert", "false", "true", Values::bool, "Leave out inserts.");
+    static final Setting<Boolean> DROP_UPDATES =
+            declare("canal.instance.filter.dml.update", "false", "true", Values::bool, "Leave out updates.");
+    static final Setting<Boolean> DROP_DELETES =
+            declare("canal.instance.filter.dml.delete", "false", "true", Values::bool, "Leave out deletes.");
+    static final Setting<Boolean> DROP_ROWS =
+            declare("canal.instance.filter.rows", "false", "true", Values::bool, "Leave out all three.");
+    static final Setting<Boolean> DROP_DDL = declare(
+            "canal.instance.filter.query.ddl",
+            "false",
+            "true",
+            Values::bool,
+            "Leave out DDL, TRUNCATE included. The trigger still publishes new tables.");
+    static final Setting<Boolean> DROP_BOUNDARIES = declare(
+            "canal.instance.filter.transaction.entry",
+            "false",
+            "true",
+            Values::bool,
+            "Leave out each transaction's BEGIN and END.");
+    static final Setting<Boolean> ISOLATE_DDL = declare(
+            "canal.instance.get.ddl.isolation",
+            "false",
+            "true",
+            Values::bool,
+            "Give each DDL entry a batch to itself.");
+
     static final Setting<List<String>> SUBSCRIBERS = declare(
             "canal.instance.subscribers",
             "",

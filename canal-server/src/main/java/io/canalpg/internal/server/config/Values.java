@@ -1,17 +1,26 @@
 package io.canalpg.internal.server.config;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import io.canalpg.internal.protocol.Names;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
+import java.nio.charset.Charset;
+import java.time.DateTimeException;
 import java.time.Duration;
+import java.time.ZoneId;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** Parsers for the kinds of value that settings take. Each refuses with an {@link IllegalArgumentException}. */
 final class Values {
@@ -57,6 +66,47 @@ final class Values {
                 .filter(text::equalsIgnoreCase)
                 .findFirst()
                 .orElseThrow(() -> new IllegalArgumentException("it is not one of " + String.join(", ", choices)));
+    }
+
+    static <E extends Enum<E>> Function<String, E> constantOf(Class<E> type) {
+        String[] names = Arrays.stream(type.getEnumConstants())
+                .map(constant -> constant.name().toLowerCase(Locale.ROOT))
+                .toArray(String[]::new);
+        return oneOf(names).andThen(name -> Enum.valueOf(type, name.toUpperCase(Locale.ROOT)));
+    }
+
+    static <T> Function<String, Optional<T>> optional(Function<String, T> parser) {
+        return text -> text.isEmpty() ? Optional.empty() : Optional.of(parser.apply(text));
+    }
+
+    /** PostgreSQL prints numbers, dates and an array's braces in ASCII, whatever the text is in. */
+    static Charset charset(String text) {
+        require(text.matches("\\w[\\w.:+-]*") && Charset.isSupported(text), "Java has no charset of that name");
+        Charset charset = Charset.forName(text);
+        String ascii = IntStream.range(1, 128).mapToObj(Character::toString).collect(Collectors.joining());
+        require(
+                charset.canEncode() && new String(ascii.getBytes(US_ASCII), charset).equals(ascii),
+                "it does not keep ASCII as it is");
+        return charset;
+    }
+
+    static ZoneId zone(String text) {
+        try {
+            return ZoneId.of(text);
+        } catch (DateTimeException e) {
+            throw new IllegalArgumentException("it is neither the name of a time zone nor an offset such as +08:00", e);
+        }
+    }
+
+    static Map<String, String> aliases(String text) {
+        Map<String, String> aliases = new HashMap<>();
+        for (String pair : listOf(Values::text).apply(text)) {
+            List<String> names =
+                    Arrays.stream(pair.split(":", -1)).map(String::strip).toList();
+            require(names.size() == 2 && !names.contains(""), "\"" + pair + "\" is not schema:alias");
+            require(aliases.put(names.get(0), names.get(1)) == null, "schema " + names.get(0) + " has two aliases");
+        }
+        return aliases;
     }
 
     static long size(String text) {

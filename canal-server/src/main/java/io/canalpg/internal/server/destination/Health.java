@@ -19,6 +19,8 @@ public final class Health {
     private final CompletableFuture<Void> firstOutcome = new CompletableFuture<>();
     private Condition condition = new Condition(Condition.State.CONNECTING, "no answer yet", null);
     private Set<String> warnings = Set.of();
+    private long replacedValues;
+    private long nextReplacementLogged = 1;
     private long remindedAt = System.nanoTime();
 
     public Health(String destination) {
@@ -64,6 +66,15 @@ public final class Health {
                 .filter(warning -> remind || !warnings.contains(warning))
                 .forEach(this::warn);
         warnings = current;
+    }
+
+    /** Counts a value whose bad characters were replaced, and logs the first, the tenth, the hundredth and so on. */
+    public synchronized void textReplaced(String column) {
+        if (++replacedValues == nextReplacementLogged) {
+            nextReplacementLogged *= 10;
+            warn("Values with bad characters replaced since the start: " + replacedValues + ", the latest in " + column
+                    + ".");
+        }
     }
 
     public void warn(String message) {

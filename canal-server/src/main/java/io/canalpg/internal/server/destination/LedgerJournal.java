@@ -1,20 +1,17 @@
 package io.canalpg.internal.server.destination;
 
 import io.canalpg.internal.pg.SourceJournal;
-import io.canalpg.internal.pg.catalog.KeyHistory;
+import io.canalpg.internal.pg.catalog.TableHistory;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.SlotClaim;
 import io.canalpg.internal.store.MemoryStore;
 import io.canalpg.internal.store.state.Ledger;
 import io.canalpg.internal.store.state.StateStore;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Gives a source its durable memory, in the destination's state store. As safe for threads as what it wraps. */
 final class LedgerJournal implements SourceJournal {
-    /** The stored form of the key history. */
-    record Tables(List<KeyHistory.Version> primaryKeys) {}
 
     private final Ledger ledger;
     private final MemoryStore store;
@@ -60,12 +57,12 @@ final class LedgerJournal implements SourceJournal {
     }
 
     @Override
-    public List<KeyHistory.Version> keys() {
-        return state.read(tablesDocument, Tables.class).map(Tables::primaryKeys).orElse(List.of());
+    public TableHistory.Document tables() {
+        return state.read(tablesDocument, TableHistory.Document.class).orElse(TableHistory.Document.EMPTY);
     }
 
     @Override
-    public void saveKeys(List<KeyHistory.Version> keys) {
-        state.write(tablesDocument, new Tables(keys));
+    public void saveTables(TableHistory.Document tables) {
+        state.write(tablesDocument, tables);
     }
 }

@@ -52,8 +52,7 @@ final class LiveDestination implements Destination, SourceListener {
         this.flushPeriod = flushPeriod;
         this.health = health;
         this.ledger = new Ledger(state, sourceName);
-        this.store =
-                new MemoryStore(config.ringEntries(), config.ringBytes(), ledger.progress(), LiveDestination::filter);
+        this.store = new MemoryStore(config.ringEntries(), config.ringBytes(), ledger.progress(), this::filter);
         this.alarm = new RetentionAlarm(config, store, health);
         this.source = new PgSource(
                 config.source(), new StoreSink(store), new LedgerJournal(ledger, store, state, sourceName), this);
@@ -179,6 +178,16 @@ final class LiveDestination implements Destination, SourceListener {
     }
 
     @Override
+    public void inform(String message) {
+        health.inform(message);
+    }
+
+    @Override
+    public void textReplaced(String column) {
+        health.textReplaced(column);
+    }
+
+    @Override
     public void walRetained(long bytes) {
         alarm.observe(bytes);
     }
@@ -222,10 +231,10 @@ final class LiveDestination implements Destination, SourceListener {
         }
     }
 
-    private static Filter filter(String text) {
+    private Filter filter(String text) {
         try {
             TablePatterns patterns = TablePatterns.parse(text);
-            return patterns.isEmpty() ? Filter.ALL : new Filter(text, patterns);
+            return new Filter(text, patterns.isEmpty() ? Filter.ALL.tables() : patterns, config.sendsBoundaries());
         } catch (IllegalArgumentException e) {
             throw new Failure(
                     Failure.Code.BAD_FILTER,

@@ -1,19 +1,35 @@
 package io.canalpg.internal.server.filter;
 
+import io.canalpg.internal.pg.catalog.TableRegex;
 import io.canalpg.internal.pg.encode.CaptureFilter;
 import io.canalpg.internal.protocol.TableName;
+import io.canalpg.protocol.EventType;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 
 /** A destination's outer bound. A black pattern beats a white one; a table's white column list beats its black. */
 public record InstanceFilter(
-        TablePatterns white, TablePatterns black, ColumnLists whiteColumns, ColumnLists blackColumns)
+        TablePatterns white,
+        TablePatterns black,
+        ColumnLists whiteColumns,
+        ColumnLists blackColumns,
+        Set<EventType> dropped)
         implements CaptureFilter {
 
     @Override
     public boolean includes(TableName table) {
         return (white.isEmpty() || white.test(table)) && !black.test(table);
+    }
+
+    @Override
+    public boolean includes(EventType type) {
+        return !dropped.contains(type);
+    }
+
+    @Override
+    public TableRegex asRegex() {
+        return TableRegex.of(white.texts(), black.texts());
     }
 
     @Override

@@ -39,6 +39,10 @@ public final class TablePatterns implements Predicate<TableName> {
         }
     }
 
+    List<String> texts() {
+        return patterns.stream().map(Pattern::pattern).toList();
+    }
+
     public boolean isEmpty() {
         return patterns.isEmpty();
     }

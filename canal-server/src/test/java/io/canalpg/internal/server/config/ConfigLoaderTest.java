@@ -55,7 +55,7 @@ class ConfigLoaderTest {
         SourceSettings source = load().destinations().get(0).source();
         assertThat(source.endpoint())
                 .isEqualTo(new Endpoint(
-                        new Address("db", 5433), "shop", "canal", "密码", "require", Duration.ofSeconds(30)));
+                        new Address("db", 5433), "shop", "canal", "密码", "require", Duration.ofSeconds(30), null));
         assertThat(source.slot()).isEqualTo("canal_my_shop");
     }
 

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.canalpg.internal.protocol.TableName;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -70,7 +71,8 @@ class FiltersTest {
                 TablePatterns.parse(""),
                 TablePatterns.parse("s\\.secret"),
                 ColumnLists.parse("s.a:ID/name"),
-                ColumnLists.parse("s.a:id,S.B:password"));
+                ColumnLists.parse("s.a:id,S.B:password"),
+                Set.of());
 
         assertThat(filter.includes(new TableName("s", "secret"))).isFalse();
         assertThat(filter.includes(new TableName("s", "a"))).isTrue();

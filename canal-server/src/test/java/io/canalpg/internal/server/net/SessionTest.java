@@ -132,7 +132,7 @@ class SessionTest {
             for (int size : new int[] {firstSize, 1, 300_000, random.nextInt(1, 200)}) {
                 byte[] bytes = new byte[size];
                 random.nextBytes(bytes);
-                entries.add(new EncodedEntry(EncodedEntry.Kind.END, Position.START, null, bytes));
+                entries.add(new EncodedEntry(EncodedEntry.Kind.END, Position.START, List.of(), bytes));
                 expected.addMessages(ByteString.copyFrom(bytes));
             }
 

@@ -5,14 +5,16 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.canalpg.internal.client.Ensemble;
 import io.canalpg.internal.fixtures.ZooKeeperServer;
-import io.canalpg.internal.pg.catalog.KeyHistory;
+import io.canalpg.internal.pg.catalog.Shape;
+import io.canalpg.internal.pg.catalog.TableHistory;
 import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.TableName;
 import io.canalpg.internal.protocol.ZooKeeperLayout;
 import io.canalpg.internal.store.state.StateStore;
 import io.canalpg.internal.store.state.Term;
 import java.time.Duration;
-import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
@@ -29,8 +31,6 @@ class FencingIT {
     private ZooKeeperServer zooKeeper;
     private ZooKeeperLayout layout;
     private CuratorFramework client;
-
-    record Tables(List<KeyHistory.Version> primaryKeys) {}
 
     @BeforeEach
     void connect() throws Exception {
@@ -70,17 +70,26 @@ class FencingIT {
     void fiveThousandTablesWithLongKeysAndAHistoryFitANode() throws Exception {
         StateStore state = Term.win(client, layout, "d", SELF).orElseThrow().stateStore();
         Random random = new Random(4);
-        Tables tables = new Tables(IntStream.range(0, 10_000)
-                .mapToObj(i -> new KeyHistory.Version(
-                        16_384 + i / 2,
-                        new Lsn(random.nextLong(1L << 40)),
-                        Stream.generate(() -> "a_long_key_column_" + Long.toHexString(random.nextLong()))
-                                .limit(3)
-                                .toList()))
-                .toList());
+        TableHistory.Document tables = new TableHistory.Document(
+                IntStream.range(0, 10_000)
+                        .mapToObj(i -> new TableHistory.Version<>(
+                                16_384 + i / 2,
+                                Position.before(0, new Lsn(random.nextLong(1L << 40))),
+                                Stream.generate(() -> "a_long_key_column_" + Long.toHexString(random.nextLong()))
+                                        .limit(3)
+                                        .toList()))
+                        .toList(),
+                IntStream.range(0, 5000)
+                        .mapToObj(i -> new TableHistory.Version<>(
+                                16_384 + i,
+                                Position.START,
+                                new Shape(
+                                        new TableName("public", "table_" + Long.toHexString(random.nextLong())),
+                                        random.nextLong())))
+                        .toList());
 
         state.write("tables", tables);
-        assertThat(state.read("tables", Tables.class)).hasValue(tables);
+        assertThat(state.read("tables", TableHistory.Document.class)).hasValue(tables);
     }
 
     @Test

@@ -2,6 +2,7 @@ package io.canalpg.internal.endtoend;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.canalpg.client.Batch;
 import io.canalpg.client.CanalClient;
@@ -11,11 +12,13 @@ import io.canalpg.client.Operation;
 import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.fixtures.Installation;
 import io.canalpg.internal.fixtures.Postgres;
+import io.canalpg.internal.fixtures.PostgresBinaries;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
@@ -52,6 +55,15 @@ abstract class Product {
         awaitIdleSlots();
         db.execute("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots");
         postgres.database("postgres").execute("DROP DATABASE " + db.name() + " WITH (FORCE)");
+    }
+
+    /** Skips the test on a machine without Debian's packages, unless it is CI's, which has installed them. */
+    static Path systemPostgres(String file) {
+        Optional<Path> bin = PostgresBinaries.ofSystem(file);
+        assumeTrue(
+                bin.isPresent() || Boolean.getBoolean("skipNothing"),
+                "no PostgreSQL under /usr/lib/postgresql has " + file);
+        return bin.orElseThrow();
     }
 
     void awaitIdleSlots() {

@@ -1,11 +1,17 @@
-package io.canalpg.internal.client;
+package io.canalpg.internal.protocol;
 
 import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
+import java.time.ZoneId;
 import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeFormatterBuilder;
+import java.time.format.SignStyle;
+import java.time.temporal.ChronoField;
+import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -13,6 +19,12 @@ import java.util.regex.Pattern;
 public final class PgTimes {
     private static final Pattern TEXT = Pattern.compile(
             "(?<year>\\d{4,7})-(?<month>\\d\\d)-(?<day>\\d\\d)(?: (?<time>[\\d:.]+)(?<offset>[+-][\\d:]+)?)?(?<bc> BC)?");
+
+    private static final DateTimeFormatter PRINTED = new DateTimeFormatterBuilder()
+            .appendValue(ChronoField.YEAR_OF_ERA, 4, 7, SignStyle.NOT_NEGATIVE)
+            .appendPattern("-MM-dd HH:mm:ss")
+            .appendFraction(ChronoField.MICRO_OF_SECOND, 0, 6, true)
+            .toFormatter(Locale.ROOT);
 
     private PgTimes() {}
 
@@ -27,6 +39,15 @@ public final class PgTimes {
     public static Instant timestampWithZone(String text) {
         Matcher parts = match(text, true, true);
         return dateTime(parts).toInstant(ZoneOffset.of(parts.group("offset")));
+    }
+
+    /** A {@code timestamptz} as the {@code timestamp} that clocks in a zone show then. */
+    public static String inZone(String text, ZoneId zone) {
+        if (text.endsWith("infinity")) {
+            return text;
+        }
+        LocalDateTime local = LocalDateTime.ofInstant(timestampWithZone(text), zone);
+        return PRINTED.format(local) + (local.getYear() < 1 ? " BC" : "");
     }
 
     private static Matcher match(String text, boolean time, boolean offset) {

@@ -1,0 +1,181 @@
+package io.canalpg.internal.pg;
+
+import io.canalpg.internal.pg.catalog.DdlTrigger;
+import io.canalpg.internal.pg.catalog.ManagedPublications;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.pg.link.SqlFailures;
+import io.canalpg.internal.pg.link.SqlStates;
+import io.canalpg.internal.protocol.Failure;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides at each connect where DDL entries come from, and installs or removes the trigger to match. Guarded by the
+ * lock of its {@link Coverage}.
+ */
+final class DdlArrangement {
+    /** {@code logOid} is that of the trigger's table, and 0 without one. */
+    record Choice(DdlMode mode, int logOid) {}
+
+    private final SourceSettings settings;
+    private final SourceListener listener;
+    private final DdlTrigger trigger;
+
+    private Choice choice = new Choice(DdlMode.OFF, 0);
+    private String announced = "";
+
+    DdlArrangement(SourceSettings settings, SourceListener listener) {
+        this.settings = settings;
+        this.listener = listener;
+        this.trigger = new DdlTrigger(settings.slot());
+    }
+
+    Choice choice() {
+        return choice;
+    }
+
+    /** Like any publication, it can be read only if it is older than the slot. */
+    void beforeSlot(Link link) throws SQLException {
+        if (settings.ddl() == DdlMode.TRIGGER
+                && !settings.managesPublications()
+                && extraPublication(link).isEmpty()) {
+            link.execute(
+                    "CREATE PUBLICATION " + Sql.identifier(trigger.ownPublication()) + " WITH (publish = 'insert')");
+        }
+    }
+
+    /** The publication to read beside those of the settings, if there is one. */
+    List<String> extraPublication(Link link) throws SQLException {
+        List<String> names = List.of(trigger.ownPublication());
+        return !settings.managesPublications()
+                        && ManagedPublications.missing(link, names).isEmpty()
+                ? names
+                : List.of();
+    }
+
+    void arrange(Link link) throws SQLException {
+        String obstacle = switch (settings.ddl()) {
+            case OFF, INFER -> "canal.instance.pg.ddl says so";
+            case AUTO -> settings.managesPublications() ? install(link) : "the publication is your own";
+            case TRIGGER -> install(link);
+        };
+        if (obstacle == null) {
+            announce("DDL is captured by event triggers, in schema " + trigger.schema() + ".");
+            return;
+        }
+        if (settings.ddl() == DdlMode.TRIGGER) {
+            throw new Failure(
+                    Failure.Code.SOURCE_REFUSED,
+                    "canal.instance.pg.ddl is trigger, but " + obstacle + ".",
+                    "connect as a role that may create event triggers, or set it to infer.");
+        }
+        remove(link);
+        choice = new Choice(settings.ddl() == DdlMode.OFF ? DdlMode.OFF : DdlMode.INFER, 0);
+        announce((choice.mode() == DdlMode.OFF ? "DDL is not captured" : "DDL is inferred from the rows' descriptions")
+                + ", because " + obstacle + "."
+                + (settings.managesPublications()
+                        ? " So a new table is captured only once we notice it, and one that loses its key refuses"
+                                + " updates until then."
+                        : ""));
+    }
+
+    /** Returns what stands in the way, or null once the trigger is at work. */
+    private @Nullable String install(Link link) throws SQLException {
+        Optional<DdlTrigger.Installed> present = trigger.inspect(link);
+        if (present.isPresent() && !present.get().trusted()) {
+            return "schema " + trigger.schema() + " belongs to role "
+                    + present.get().owner();
+        }
+        List<String> takers = publicationsOfAllTables(link);
+        if (present.isEmpty() && settings.ddl() == DdlMode.AUTO && !takers.isEmpty()) {
+            return "publication " + takers.get(0) + " is FOR ALL TABLES, and would pass the trigger's tables on to"
+                    + " subscribers that lack them";
+        }
+        try {
+            int logOid = trigger.install(
+                            link,
+                            settings.managesPublications(),
+                            settings.filter().asRegex())
+                    .logOid();
+            for (String publication : settings.managesPublications()
+                    ? List.of(ManagedPublications.of(settings.slot()).insertsOnly())
+                    : extraPublication(link)) {
+                if (!publishes(link, List.of(publication), logOid)) {
+                    link.execute("ALTER PUBLICATION " + Sql.identifier(publication) + " ADD TABLE "
+                            + Sql.table(trigger.log()));
+                }
+            }
+            choice = new Choice(DdlMode.TRIGGER, logOid);
+            return null;
+        } catch (SQLException e) {
+            if (SqlStates.is(e, SqlStates.INSUFFICIENT_PRIVILEGE)) {
+                return "role " + settings.endpoint().user() + " may not install the trigger: "
+                        + SqlFailures.describe(e);
+            }
+            throw e;
+        }
+    }
+
+    private void remove(Link link) throws SQLException {
+        try {
+            trigger.remove(link);
+        } catch (SQLException e) {
+            if (!SqlStates.is(e, SqlStates.INSUFFICIENT_PRIVILEGE)) {
+                throw e;
+            }
+            listener.notice("An earlier DDL trigger is still at work, and this role may not remove it. Run DROP SCHEMA "
+                    + Sql.identifier(trigger.schema()) + " CASCADE;");
+        }
+    }
+
+    /** A trigger that someone has switched off is left so: they may have had a reason. */
+    List<String> warnings(Link link) throws SQLException {
+        if (choice.mode() != DdlMode.TRIGGER) {
+            return List.of();
+        }
+        Optional<DdlTrigger.Installed> present =
+                trigger.inspect(link).filter(found -> found.isComplete() && found.logOid() == choice.logOid());
+        List<String> read = new ArrayList<>(settings.publicationNames());
+        read.addAll(extraPublication(link));
+
+        List<String> warnings = new ArrayList<>();
+        if (present.isEmpty()) {
+            warnings.add("The DDL trigger has been dropped, so DDL is missed. A restart installs it again.");
+        } else if (present.get().enabled() < present.get().triggers()) {
+            warnings.add("The DDL trigger has been switched off, so DDL is missed. Run " + trigger.enabling());
+        } else if (!publishes(link, read, choice.logOid())) {
+            warnings.add("DDL is missed until the trigger's table is published. Run ALTER PUBLICATION "
+                    + Sql.identifier(read.get(0)) + " ADD TABLE " + Sql.table(trigger.log()) + ";");
+        }
+        for (String taker : publicationsOfAllTables(link)) {
+            warnings.add(
+                    "Publication " + taker + " is FOR ALL TABLES, so any other subscriber of it needs the tables in"
+                            + " schema " + trigger.schema() + " too. canal.instance.pg.ddl = infer does without them.");
+        }
+        return warnings;
+    }
+
+    private static boolean publishes(Link link, List<String> publications, int table) throws SQLException {
+        String sql = """
+                SELECT EXISTS (SELECT FROM pg_publication p WHERE pubname = ANY (?::text[]) AND pubinsert AND (
+                    puballtables OR EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = p.oid AND prrelid = ?::oid)))
+                """;
+        return link.queryOne(
+                sql, row -> row.getBoolean(1), publications.toArray(String[]::new), Integer.toUnsignedLong(table));
+    }
+
+    private static List<String> publicationsOfAllTables(Link link) throws SQLException {
+        return link.query("SELECT pubname FROM pg_publication WHERE puballtables ORDER BY 1", row -> row.getString(1));
+    }
+
+    private void announce(String message) {
+        if (!message.equals(announced)) {
+            announced = message;
+            listener.inform(message);
+        }
+    }
+}

@@ -1,0 +1,155 @@
+package io.canalpg.internal.pg.catalog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.canalpg.internal.pg.decode.DdlLog;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.protocol.TableName;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.sql.SQLException;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.zip.CRC32C;
+
+/** One slot's event triggers and their private schema, as {@code ddl-trigger.sql} describes them. */
+public record DdlTrigger(String slot) {
+    private static final Pattern PLACEHOLDER = Pattern.compile("\\{\\{(\\w+)}}");
+
+    /** The commands after which a table can have another name, other columns or another identity. */
+    private static final String TAGS = """
+            'CREATE TABLE', 'CREATE TABLE AS', 'SELECT INTO', 'CREATE INDEX', 'CREATE SCHEMA',
+            'ALTER TABLE', 'ALTER INDEX', 'ALTER SCHEMA', 'ALTER TYPE', 'ALTER DOMAIN'""";
+
+    private static final List<String> EVENTS = List.of("ddl_command_end", "sql_drop", "table_rewrite");
+
+    /** Anyone who may create schemas can make one of our name, so it counts only if no ordinary role owns it. */
+    private static final String INSPECT = """
+            SELECT pg_get_userbyid(n.nspowner), r.rolsuper OR r.rolname = current_user,
+                   coalesce(obj_description(n.oid, 'pg_namespace'), ''),
+                   (SELECT oid::int8 FROM pg_class WHERE relnamespace = n.oid AND relname = 'ddl'),
+                   count(e.oid), count(e.oid) FILTER (WHERE e.evtenabled = 'A')
+            FROM pg_namespace n JOIN pg_roles r ON r.oid = n.nspowner
+            LEFT JOIN pg_proc p ON p.pronamespace = n.oid LEFT JOIN pg_event_trigger e ON e.evtfoid = p.oid
+            WHERE n.nspname = ? GROUP BY n.oid, n.nspowner, r.rolsuper, r.rolname
+            """;
+
+    /**
+     * The private schema as it stands.
+     *
+     * @param stamp tells which script made it
+     * @param logOid of the table that the triggers write to; 0 if it is gone
+     */
+    public record Installed(String owner, boolean trusted, String stamp, int logOid, int triggers, int enabled) {
+        public boolean isComplete() {
+            return trusted && logOid != 0 && triggers == EVENTS.size();
+        }
+    }
+
+    public String schema() {
+        return ManagedPublications.shortened(DdlLog.SCHEMA_PREFIX + slot, "");
+    }
+
+    public TableName log() {
+        return new TableName(schema(), "ddl");
+    }
+
+    /** Carries the log beside a publication of the user's, which is not ours to alter. */
+    public String ownPublication() {
+        return ManagedPublications.shortened(slot, "$ddl");
+    }
+
+    public Optional<Installed> inspect(Link link) throws SQLException {
+        Link.RowReader<Installed> reader = row -> new Installed(
+                row.getString(1),
+                row.getBoolean(2),
+                row.getString(3),
+                (int) row.getLong(4),
+                row.getInt(5),
+                row.getInt(6));
+        return link.query(INSPECT, reader, schema()).stream().findFirst();
+    }
+
+    /** Installs or updates it in one transaction, unless it is there as it should be. */
+    public Installed install(Link link, boolean managed, TableRegex filter) throws SQLException {
+        String script = script(managed, filter.acceptedBy(link));
+        CRC32C checksum = new CRC32C();
+        checksum.update(script.getBytes(UTF_8));
+        String stamp = "DDL capture for Canal PG's slot " + slot + "; bin/canal drop removes it. Format 1, script "
+                + HexFormat.of().toHexDigits((int) checksum.getValue());
+        Optional<Installed> before = inspect(link);
+        boolean complete = before.filter(Installed::isComplete).isPresent();
+        if (complete && before.orElseThrow().stamp().equals(stamp)) {
+            return before.orElseThrow();
+        }
+        return link.inTransaction("", () -> {
+            // Made without IF NOT EXISTS, so that none can be slipped in since we looked.
+            link.execute((before.isEmpty() ? "CREATE SCHEMA " + Sql.identifier(schema()) + ";" : "") + script
+                    + "COMMENT ON SCHEMA " + Sql.identifier(schema()) + " IS " + Sql.literal(stamp));
+            if (!complete) {
+                link.execute(forEachEvent(this::create));
+                link.execute("DELETE FROM known; SET LOCAL enable_seqscan = off; SET LOCAL jit = off;"
+                        + " SELECT count(remember(c.oid)) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+                        + " WHERE " + CatalogTable.CAPTURABLE);
+            }
+            return inspect(link).orElseThrow();
+        });
+    }
+
+    public void remove(Link link) throws SQLException {
+        if (inspect(link).filter(Installed::trusted).isPresent()) {
+            link.execute(forEachEvent(event -> "DROP EVENT TRIGGER IF EXISTS " + triggerName(event) + ";")
+                    + "DROP SCHEMA " + Sql.identifier(schema()) + " CASCADE");
+        }
+    }
+
+    /** ALWAYS, because a session that replays or restores sets itself up to skip other triggers. */
+    public String enabling() {
+        return forEachEvent(event -> "ALTER EVENT TRIGGER " + triggerName(event) + " ENABLE ALWAYS;");
+    }
+
+    private String create(String event) {
+        String name = triggerName(event);
+        return "DROP EVENT TRIGGER IF EXISTS " + name + "; CREATE EVENT TRIGGER " + name + " ON " + event
+                + (event.equals("ddl_command_end") ? " WHEN TAG IN (" + TAGS + ")" : "")
+                + " EXECUTE FUNCTION on_ddl(); ALTER EVENT TRIGGER " + name + " ENABLE ALWAYS;";
+    }
+
+    private String triggerName(String event) {
+        return Sql.identifier(ManagedPublications.shortened(slot, "$" + event));
+    }
+
+    private static String forEachEvent(UnaryOperator<String> statement) {
+        return EVENTS.stream().map(statement).collect(Collectors.joining(" "));
+    }
+
+    private String script(boolean managed, TableRegex filter) {
+        ManagedPublications publications = ManagedPublications.of(slot);
+        Map<String, String> values = Map.of(
+                "schema", Sql.identifier(schema()),
+                "prefix", Sql.literal(DdlLog.SCHEMA_PREFIX),
+                "managed", String.valueOf(managed),
+                "everything", "'" + publications.everything() + "'",
+                "inserts", "'" + publications.insertsOnly() + "'",
+                "white", Sql.literal(filter.white()),
+                "black", Sql.literal(filter.black()),
+                "identified", CatalogTable.IDENTIFIED,
+                "capturable", CatalogTable.CAPTURABLE);
+        try (InputStream template = requireNonNull(DdlTrigger.class.getResourceAsStream("ddl-trigger.sql"))) {
+            return PLACEHOLDER
+                    .matcher(new String(template.readAllBytes(), UTF_8))
+                    .replaceAll(name -> Matcher.quoteReplacement(requireNonNull(values.get(name.group(1)))));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+package io.canalpg.internal.pg.catalog;
+
+import io.canalpg.internal.protocol.Position;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the stream does not say of a table, by position, because today's catalog may not be asked about yesterday's
+ * rows: its primary key, which REPLICA IDENTITY FULL hides, and its last shape, from which DDL is inferred.
+ *
+ * <p>The capture thread learns from the stream and the watch thread from the catalog, under this object's lock. One
+ * thread at a time saves, without the lock, and no checkpoint may pass what is {@linkplain #isSaved not saved}.
+ */
+public final class TableHistory {
+    /** The stored form. */
+    public record Document(List<Version<List<String>>> primaryKeys, List<Version<Shape>> shapes) {
+        public static final Document EMPTY = new Document(List.of(), List.of());
+    }
+
+    /** A fact about the table with that OID after a position; null once there is none. */
+    public record Version<V>(
+            long table, Position from, @Nullable V value) {}
+
+    private final Consumer<Document> store;
+    private final Versions<List<String>> keys;
+    private final Versions<Shape> shapes;
+    private Position furthestRead = Position.START;
+    private long savedRevision;
+
+    public TableHistory(Document saved, Consumer<Document> store) {
+        this.keys = new Versions<>(saved.primaryKeys());
+        this.shapes = new Versions<>(saved.shapes());
+        this.store = store;
+    }
+
+    public synchronized List<String> keyAt(int table, Position position) {
+        furthestRead = furthestRead.max(position);
+        return keys.at(table, position).orElse(List.of());
+    }
+
+    /** From the DDL trigger. */
+    public synchronized void learnKey(int table, Position position, List<String> key) {
+        keys.put(table, position, optional(key));
+    }
+
+    /** From a relation message. Returns the shape that the table had before, if that is known. */
+    public synchronized Optional<Shape> learnShape(int table, Position position, Shape shape) {
+        Optional<Shape> former = shapes.at(table, position);
+        if (former.isEmpty()) {
+            // What the catalog said later would hide the changes that lie in between.
+            shapes.forgetAfter(table, position);
+        }
+        shapes.put(table, position, Optional.of(shape));
+        return former;
+    }
+
+    /** From the catalog as read at {@code seenAt} or just after. Rows that have been encoded keep the key they had. */
+    public synchronized void surveyKeys(List<CatalogTable> tables, Position seenAt) {
+        Map<Integer, List<String>> seen = new HashMap<>();
+        keys.tables().forEach(table -> seen.put(table, List.of()));
+        tables.forEach(table -> seen.put(table.oid(), table.primaryKey()));
+        seen.forEach((table, key) -> {
+            if (!keys.hasVersionAfter(table, seenAt)) {
+                keys.put(table, seenAt.max(furthestRead.end()), optional(key));
+            }
+        });
+    }
+
+    public synchronized Set<Integer> tablesWithShape() {
+        return shapes.tables();
+    }
+
+    /** Starts off the tables that have no shape yet, and ends those that no longer exist. */
+    public synchronized void surveyShapes(Map<Integer, Shape> first, Set<Integer> existing, Position seenAt) {
+        Set<Integer> known = shapes.tables();
+        first.forEach((table, shape) -> {
+            if (!known.contains(table)) {
+                shapes.put(table, seenAt, Optional.of(shape));
+            }
+        });
+        known.stream()
+                .filter(table -> !existing.contains(table) && !shapes.hasVersionAfter(table, seenAt))
+                .forEach(table -> shapes.put(table, seenAt, Optional.empty()));
+    }
+
+    public synchronized void forgetBefore(Position checkpoint) {
+        keys.forgetBefore(checkpoint);
+        shapes.forgetBefore(checkpoint);
+    }
+
+    /** Stands for all that is known now. */
+    public synchronized long revision() {
+        return keys.revision() + shapes.revision();
+    }
+
+    public synchronized boolean isSaved(long revision) {
+        return savedRevision >= revision;
+    }
+
+    public void save() {
+        long revision;
+        Document document;
+        synchronized (this) {
+            revision = revision();
+            if (isSaved(revision)) {
+                return;
+            }
+            document = new Document(keys.toList(), shapes.toList());
+        }
+        store.accept(document);
+        synchronized (this) {
+            savedRevision = revision;
+        }
+    }
+
+    private static Optional<List<String>> optional(List<String> key) {
+        return key.isEmpty() ? Optional.empty() : Optional.of(key);
+    }
+}

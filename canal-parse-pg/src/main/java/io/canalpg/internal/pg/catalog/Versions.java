@@ -1,0 +1,81 @@
+package io.canalpg.internal.pg.catalog;
+
+import io.canalpg.internal.protocol.Position;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/**
+ * One fact about each table, over time. A version holds for the positions after its own, and an empty one says that
+ * the fact has ceased. Guarded by the lock of its {@link TableHistory}.
+ */
+final class Versions<V> {
+    private final Map<Integer, NavigableMap<Position, Optional<V>>> byTable = new HashMap<>();
+    private long revision;
+
+    Versions(List<TableHistory.Version<V>> saved) {
+        saved.forEach(version -> of((int) version.table()).put(version.from(), Optional.ofNullable(version.value())));
+    }
+
+    Optional<V> at(int table, Position position) {
+        NavigableMap<Position, Optional<V>> versions = byTable.get(table);
+        Map.Entry<Position, Optional<V>> version = versions == null ? null : versions.lowerEntry(position);
+        return version == null ? Optional.empty() : version.getValue();
+    }
+
+    /** Notes what holds after {@code from}, unless that is known already. */
+    void put(int table, Position from, Optional<V> value) {
+        if (!at(table, from).equals(value) && !value.equals(of(table).put(from, value))) {
+            revision++;
+        }
+    }
+
+    boolean hasVersionAfter(int table, Position position) {
+        return byTable.containsKey(table) && of(table).higherKey(position) != null;
+    }
+
+    void forgetAfter(int table, Position position) {
+        if (hasVersionAfter(table, position)) {
+            of(table).tailMap(position, false).clear();
+            revision++;
+        }
+    }
+
+    /** Drops the versions that no replay from {@code checkpoint} can ask for. */
+    void forgetBefore(Position checkpoint) {
+        for (NavigableMap<Position, Optional<V>> versions : byTable.values()) {
+            int size = versions.size();
+            Map.Entry<Position, Optional<V>> inForce = versions.lowerEntry(checkpoint);
+            if (inForce != null) {
+                versions.headMap(inForce.getKey(), inForce.getValue().isEmpty()).clear();
+            }
+            revision += size - versions.size();
+        }
+        byTable.values().removeIf(Map::isEmpty);
+    }
+
+    Set<Integer> tables() {
+        return Set.copyOf(byTable.keySet());
+    }
+
+    /** Rises with every change. */
+    long revision() {
+        return revision;
+    }
+
+    List<TableHistory.Version<V>> toList() {
+        List<TableHistory.Version<V>> all = new ArrayList<>();
+        byTable.forEach((table, versions) -> versions.forEach((from, value) ->
+                all.add(new TableHistory.Version<>(Integer.toUnsignedLong(table), from, value.orElse(null)))));
+        return all;
+    }
+
+    private NavigableMap<Position, Optional<V>> of(int table) {
+        return byTable.computeIfAbsent(table, oid -> new TreeMap<>());
+    }
+}

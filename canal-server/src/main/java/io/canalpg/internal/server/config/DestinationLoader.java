@@ -1,0 +1,87 @@
+package io.canalpg.internal.server.config;
+
+import io.canalpg.internal.pg.SourceSettings;
+import io.canalpg.internal.pg.encode.Presentation;
+import io.canalpg.internal.pg.link.Endpoint;
+import io.canalpg.internal.server.filter.InstanceFilter;
+import io.canalpg.protocol.EventType;
+import java.util.EnumSet;
+import java.util.Map;
+import java.util.Set;
+
+/** Makes one destination's configuration from its settings. */
+final class DestinationLoader {
+    private static final String SOURCE_NAME = "master";
+
+    private static final Map<Setting<Boolean>, Set<EventType>> DROPPED_BY = Map.of(
+            Settings.DROP_INSERTS, Set.of(EventType.INSERT),
+            Settings.DROP_UPDATES, Set.of(EventType.UPDATE),
+            Settings.DROP_DELETES, Set.of(EventType.DELETE),
+            Settings.DROP_ROWS, Set.of(EventType.INSERT, EventType.UPDATE, EventType.DELETE),
+            Settings.DROP_DDL,
+                    Set.of(
+                            EventType.CREATE,
+                            EventType.ALTER,
+                            EventType.RENAME,
+                            EventType.ERASE,
+                            EventType.CINDEX,
+                            EventType.DINDEX,
+                            EventType.TRUNCATE));
+
+    private DestinationLoader() {}
+
+    static DestinationConfig load(String name, Layer layer) {
+        // These have one legal value so far, and reading them refuses any other.
+        layer.get(Settings.PLUGIN);
+        layer.get(Settings.STORE);
+        return new DestinationConfig(
+                name,
+                source(name, layer),
+                layer.get(Settings.LAZY),
+                layer.get(Settings.SUBSCRIBERS),
+                layer.get(Settings.RING_ENTRIES),
+                layer.get(Settings.MEMORY_UNIT),
+                layer.get(Settings.BATCH_MODE).equals("ITEMSIZE"),
+                layer.get(Settings.ISOLATE_DDL),
+                !layer.get(Settings.DROP_BOUNDARIES),
+                layer.get(Settings.WAL_WARNING));
+    }
+
+    private static SourceSettings source(String destination, Layer layer) {
+        Endpoint endpoint = new Endpoint(
+                layer.get(Settings.ADDRESS),
+                layer.get(Settings.DATABASE),
+                layer.get(Settings.DB_USER),
+                layer.get(Settings.DB_PASSWORD),
+                layer.get(Settings.SSL_MODE),
+                layer.get(Settings.SO_TIMEOUT),
+                layer.get(Settings.CHARSET).orElse(null));
+        Presentation presentation = new Presentation(
+                layer.get(Settings.REQUIRE_FULL),
+                layer.get(Settings.SCHEMA_ALIASES),
+                layer.get(Settings.TIME_ZONE).orElse(null),
+                layer.get(Settings.ON_BAD_TEXT).equals("replace"));
+        String slot = layer.get(Settings.SLOT);
+        return new SourceSettings(
+                SOURCE_NAME,
+                endpoint,
+                slot.isEmpty() ? SourceSettings.defaultSlot(destination) : slot,
+                !slot.isEmpty(),
+                layer.get(Settings.PUBLICATIONS),
+                filter(layer),
+                presentation,
+                layer.get(Settings.DDL),
+                layer.get(Settings.MESSAGES));
+    }
+
+    private static InstanceFilter filter(Layer layer) {
+        Set<EventType> dropped = EnumSet.noneOf(EventType.class);
+        DROPPED_BY.forEach((setting, types) -> dropped.addAll(layer.get(setting) ? types : Set.of()));
+        return new InstanceFilter(
+                layer.get(Settings.WHITE),
+                layer.get(Settings.BLACK),
+                layer.get(Settings.WHITE_COLUMNS),
+                layer.get(Settings.BLACK_COLUMNS),
+                dropped);
+    }
+}
