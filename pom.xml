@@ -20,6 +20,7 @@
     <module>examples</module>
     <module>testing/stock-client</module>
     <module>testing/benchmarks</module>
+    <module>testing/debezium</module>
     <module>testing/end-to-end</module>
   </modules>
 

@@ -37,6 +37,13 @@
   <build>
     <plugins>
       <plugin>
+        <!-- These tests mostly wait for a server. -->
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <forkCount>2</forkCount>
+        </configuration>
+      </plugin>
+      <plugin>
         <!-- The older servers of the version matrix; the newest comes with the fixtures. -->
         <artifactId>maven-dependency-plugin</artifactId>
         <executions>

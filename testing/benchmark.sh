@@ -1,17 +1,19 @@
 #!/bin/sh
-# Builds Canal PG and measures it. Usage: testing/benchmark.sh [speed|cluster [ROWS [ROUNDS]]]
+# Builds Canal PG and measures it, on Linux. Usage: [ROUNDS=3] [SCALE=1] testing/benchmark.sh [SUITE...]
 set -eu
 home=$(CDPATH='' cd "$(dirname "$0")/.." && pwd)
 
 for bin in /usr/lib/postgresql/*/bin; do
   PATH=$PATH:$bin
 done
-if ! command -v pg_recvlogical >/dev/null; then
-  echo "The benchmark needs pg_recvlogical on the PATH. Debian has it in postgresql-client." >&2
-  exit 1
-fi
+for program in pg_recvlogical pgbench psql; do
+  if ! command -v $program >/dev/null; then
+    echo "The benchmark needs $program on the PATH. Debian has it in postgresql." >&2
+    exit 1
+  fi
+done
 
-(cd "$home" && mvn -B -q -DskipTests -pl canal-server,testing/stock-client,testing/benchmarks -am package)
+(cd "$home" && mvn -B -q -DskipTests -Pbenchmark -pl canal-server,testing/stock-client,testing/debezium -am package)
 target=$home/testing/benchmarks/target
-exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -cp "$target/classes:$target/lib/*" \
-  io.canalpg.internal.benchmarks.Benchmark "$home" "$@"
+exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -Drounds="${ROUNDS:-3}" -Dscale="${SCALE:-1}" \
+  -cp "$target/classes:$target/lib/*" io.canalpg.internal.benchmarks.Benchmark "$home" "$@"

@@ -53,7 +53,7 @@ public final class Batch {
         return messages.getOvertaken();
     }
 
-    /** The changed rows, the DDL and the messages. Each call parses the batch. */
+    /** The changed rows, the DDL, the messages, and the markers of provisional changes. Each call parses the batch. */
     public List<Change> changes() {
         return read(false);
     }
@@ -86,7 +86,7 @@ public final class Batch {
                 for (int i = 0; i < rows.size(); i++) {
                     changes.add(new Change(entry.getHeader(), operation, body, rows.get(i), rows.size() - 1 - i));
                 }
-            } else if (boundaries) {
+            } else if (boundaries || entry.getHeader().getPropsCount() > 0) {
                 changes.add(new Change(
                         entry.getHeader(), operation, RowChange.getDefaultInstance(), RowData.getDefaultInstance(), 0));
             }
@@ -117,6 +117,7 @@ public final class Batch {
             case CINDEX -> Operation.CREATE_INDEX;
             case DINDEX -> Operation.DROP_INDEX;
             case QUERY -> Operation.MESSAGE;
+            case XAROLLBACK -> entry.getHeader().getPropsCount() == 0 ? Operation.RESET : Operation.ABORT;
             default -> Operation.OTHER;
         };
     }

@@ -47,7 +47,8 @@ public final class CanalClient implements AutoCloseable {
     private final String destination;
     private final String subscriber;
     private final Duration reconnectFor;
-    private final boolean fullBatches;
+    private final Get template;
+    private final int batchesInFlight;
     private final Reconnector server;
 
     /** An observer lives only as long as its connection, so it is asked for again on each new one. */
@@ -67,11 +68,12 @@ public final class CanalClient implements AutoCloseable {
 
     private boolean closeWanted;
 
-    CanalClient(Reconnector server, String destination, String subscriber, Duration reconnectFor, boolean fullBatches) {
-        this.destination = destination;
-        this.subscriber = subscriber;
+    CanalClient(Reconnector server, Get template, Duration reconnectFor, int batchesInFlight) {
+        this.destination = template.getDestination();
+        this.subscriber = template.getClientId();
+        this.template = template;
         this.reconnectFor = reconnectFor;
-        this.fullBatches = fullBatches;
+        this.batchesInFlight = batchesInFlight;
         this.server = server;
     }
 
@@ -273,13 +275,10 @@ public final class CanalClient implements AutoCloseable {
         }
         requireNotTakenOver();
         Duration wait = timeout.compareTo(LONGEST_WAIT) > 0 ? LONGEST_WAIT : timeout;
-        Get request = Get.newBuilder()
-                .setDestination(destination)
-                .setClientId(subscriber)
+        Get request = template.toBuilder()
                 .setFetchSize(size)
                 .setTimeout(wait.toMillis() == 0 ? -1 : wait.toMillis())
                 .setUnit(UNIT_MILLISECONDS)
-                .setFirstData(!fullBatches)
                 .build();
         try {
             Reconnector.Call<Batch> call = link -> fetchOn(link, request, wait);
@@ -303,7 +302,7 @@ public final class CanalClient implements AutoCloseable {
             link.call(PacketType.SUBSCRIPTION, deferred);
             deferred = null;
         }
-        Messages messages = link.get(request, wait);
+        Messages messages = link.get(request, wait, batchesInFlight - 1);
         boolean startsOver = messages.getMessagesCount() > 0 && !link.equals(lastDeliveredOn);
         if (startsOver) {
             lastDeliveredOn = link;
@@ -336,6 +335,7 @@ public final class CanalClient implements AutoCloseable {
         return Sub.newBuilder()
                 .setDestination(destination)
                 .setClientId(subscriber)
+                .setProvisional(template.getProvisional())
                 .setFilter(filter);
     }
 }

@@ -2,6 +2,7 @@ package io.canalpg.client;
 
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.protocol.Header;
+import io.canalpg.protocol.Pair;
 import io.canalpg.protocol.RowChange;
 import io.canalpg.protocol.RowData;
 import java.time.Instant;
@@ -80,14 +81,37 @@ public final class Change {
 
     /**
      * This change's position: the same whenever it is delivered, and greater, as a string, than that of every change
-     * before it. Store it with your data and skip what is not greater, and each change takes effect once.
+     * before it. Store it with your data and skip what is not greater, and each change takes effect once. It is
+     * empty for a provisional change, whose COMMIT has one.
      */
     public String gtid() {
-        if (rowsAfter == 0) {
+        if (rowsAfter == 0 || !header.hasGtid()) {
             return header.getGtid();
         }
         Position last = Position.parse(header.getGtid());
         return last.row(last.ordinal() - rowsAfter).toString();
+    }
+
+    /** The xid of a provisional change or of its marker; otherwise 0. */
+    public long transactionId() {
+        return tag("xid");
+    }
+
+    /**
+     * Which subtransaction made a provisional change, or is voided by an ABORT. It is the {@link #transactionId()} for a
+     * change outside any savepoint, and for an ABORT of the whole transaction.
+     */
+    public long savepointId() {
+        return tag("savepoint");
+    }
+
+    private long tag(String key) {
+        for (Pair prop : header.getPropsList()) {
+            if (prop.getKey().equals(key)) {
+                return Long.parseLong(prop.getValue());
+            }
+        }
+        return 0;
     }
 
     /** The LSN of the commit, which the changes of one transaction share. */
@@ -103,7 +127,7 @@ public final class Change {
     public String toString() {
         String subject = operation + " " + schema() + "." + table();
         return switch (operation) {
-            case BEGIN, COMMIT -> operation.toString();
+            case BEGIN, COMMIT, ABORT, RESET -> operation.toString();
             case INSERT, DELETE -> subject + " " + row();
             case UPDATE -> subject + " " + before() + " -> " + after();
             case TRUNCATE, OTHER -> subject;

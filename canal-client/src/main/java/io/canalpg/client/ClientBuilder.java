@@ -8,6 +8,7 @@ import io.canalpg.internal.client.ServerList;
 import io.canalpg.internal.client.ZooKeeperDirectory;
 import io.canalpg.internal.protocol.Names;
 import io.canalpg.internal.protocol.ZooKeeperLayout;
+import io.canalpg.internal.protocol.wire.Get;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -15,6 +16,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The settings of a {@link CanalClient}. Owned by one thread. */
 public final class ClientBuilder {
+    private static final int MAX_BATCHES_IN_FLIGHT = 8;
+
     /** One of these two is set. */
     private final @Nullable ServerList servers;
 
@@ -26,6 +29,8 @@ public final class ClientBuilder {
     private Duration timeout = Duration.ofSeconds(30);
     private Duration reconnectFor = Duration.ofMinutes(1);
     private boolean fullBatches;
+    private boolean provisional;
+    private int batchesInFlight = 1;
     private Duration sessionTimeout = Duration.ofSeconds(10);
     private String digest = "";
 
@@ -68,6 +73,28 @@ public final class ClientBuilder {
         return this;
     }
 
+    /**
+     * While batches come full, asks for up to this many, from 1 to 8, before the first has been handed out. That hides
+     * the network's delay. Those asked for ahead have the size of the call that asked. The default is 1.
+     */
+    public ClientBuilder batchesInFlight(int count) {
+        if (count < 1 || count > MAX_BATCHES_IN_FLIGHT) {
+            throw new IllegalArgumentException(
+                    "batches in flight must be from 1 to " + MAX_BATCHES_IN_FLIGHT + ": " + count);
+        }
+        batchesInFlight = count;
+        return this;
+    }
+
+    /**
+     * Declares that this client understands changes that come before their commit, as a destination with {@code
+     * pg.streaming = immediate} demands. Each counts only once its COMMIT has come, and not after an ABORT or a RESET.
+     */
+    public ClientBuilder provisional() {
+        provisional = true;
+        return this;
+    }
+
     /** In a cluster, how long a silent active client keeps its turn. The default is 10 s. */
     public ClientBuilder zooKeeperSessionTimeout(Duration duration) {
         sessionTimeout = requireNonNull(duration);
@@ -84,9 +111,15 @@ public final class ClientBuilder {
     public CanalClient connect() {
         Directory directory = cluster == null ? requireNonNull(servers) : openDirectory(cluster);
         Reconnector server = new Reconnector(directory, user, password, timeout);
+        Get template = Get.newBuilder()
+                .setDestination(destination)
+                .setClientId(subscriber)
+                .setFirstData(!fullBatches)
+                .setProvisional(provisional)
+                .build();
         try {
             server.call(cluster == null ? Duration.ZERO : reconnectFor, link -> link);
-            return new CanalClient(server, destination, subscriber, reconnectFor, fullBatches);
+            return new CanalClient(server, template, reconnectFor, batchesInFlight);
         } catch (CanalException e) {
             server.close();
             throw e;

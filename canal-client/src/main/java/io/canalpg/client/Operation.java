@@ -17,5 +17,9 @@ public enum Operation {
     MESSAGE,
     /** A kind that is newer than this client. {@link Batch#entries()} has all of it. */
     OTHER,
-    COMMIT
+    COMMIT,
+    /** Voids the {@linkplain ClientBuilder#provisional provisional} changes of a transaction, or of one savepoint in it. */
+    ABORT,
+    /** Voids the provisional changes of every transaction that has not committed. Those still open come again. */
+    RESET
 }

@@ -11,6 +11,7 @@ import io.canalpg.internal.protocol.Frames;
 import io.canalpg.internal.protocol.Scramble;
 import io.canalpg.internal.protocol.wire.Ack;
 import io.canalpg.internal.protocol.wire.ClientAuth;
+import io.canalpg.internal.protocol.wire.ClientRollback;
 import io.canalpg.internal.protocol.wire.Get;
 import io.canalpg.internal.protocol.wire.Handshake;
 import io.canalpg.internal.protocol.wire.Messages;
@@ -24,15 +25,29 @@ import java.net.ProtocolException;
 import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
 
 /** One logged-in connection. One thread at a time makes calls; any thread may {@link #send} or close. */
 public final class ServerLink {
     private static final int MAX_HANDSHAKE_BYTES = 1024;
+
+    /** A batch of this size suggests that more is waiting. */
+    private static final int BACKLOG_BYTES = 16 << 10;
+
     private static final Duration CLOSING_PATIENCE = Duration.ofSeconds(2);
 
     private final Socket socket = new Socket();
     private final Address address;
     private final Duration timeout;
+
+    /** The gets that were sent ahead and whose answers are unread. They never wait, so those are on their way. */
+    private final Queue<Get> ahead = new ArrayDeque<>();
+
+    /** Set by a rollback, from any thread: it may or may not have taken back what the gets ahead were given. */
+    private volatile boolean aheadInDoubt;
 
     /** {@code timeout} is how long the server may stay silent, beyond any wait that a request asks for. */
     public ServerLink(Address address, Duration timeout) {
@@ -63,17 +78,65 @@ public final class ServerLink {
 
     /** Makes a request whose answer is a plain acknowledgement, and returns this link. */
     public ServerLink call(PacketType type, MessageLite body) throws IOException, Refusal {
+        takeBackAhead();
         send(type, body);
         answer(PacketType.ACK, Duration.ZERO);
         return this;
     }
 
-    public Messages get(Get request, Duration wait) throws IOException, Refusal {
-        send(PacketType.GET, request);
-        return parseInPlace(Messages.parser(), answer(PacketType.MESSAGES, wait));
+    /** The next batch. If that suggests a backlog, up to {@code more} are asked for before it is returned. */
+    public Messages get(Get request, Duration wait, int more) throws IOException, Refusal {
+        if (aheadInDoubt) {
+            takeBackAhead();
+        }
+        Messages batch = Messages.getDefaultInstance();
+        while (batch.getMessagesCount() == 0 && ahead.poll() != null) {
+            batch = readBatch(Duration.ZERO);
+        }
+        if (batch.getMessagesCount() == 0) {
+            send(PacketType.GET, request);
+            batch = readBatch(wait);
+        }
+        while (ahead.size() < more && batch.getSerializedSize() >= BACKLOG_BYTES) {
+            Get atOnce = request.toBuilder().setTimeout(-1).build();
+            send(PacketType.GET, atOnce);
+            ahead.add(atOnce);
+        }
+        return batch;
+    }
+
+    /** Rolls back every batch that was asked for ahead, oldest first. The server ignores those that it already has. */
+    private void takeBackAhead() throws IOException, Refusal {
+        List<ClientRollback> rollbacks = new ArrayList<>();
+        for (Get asked = ahead.poll(); asked != null; asked = ahead.poll()) {
+            rollbacks.add(ClientRollback.newBuilder()
+                    .setDestination(asked.getDestination())
+                    .setClientId(asked.getClientId())
+                    .setBatchId(readBatch(Duration.ZERO).getBatchId())
+                    .build());
+        }
+        for (ClientRollback rollback : rollbacks) {
+            send(PacketType.CLIENTROLLBACK, rollback);
+        }
+        aheadInDoubt = false;
+    }
+
+    private Messages readBatch(Duration wait) throws IOException, Refusal {
+        try {
+            return parseInPlace(Messages.parser(), answer(PacketType.MESSAGES, wait));
+        } catch (Refusal e) {
+            // The gets behind this one are refused for the same reason.
+            while (ahead.poll() != null) {
+                receive(Frames.MAX_REPLY_BYTES, Duration.ZERO);
+            }
+            throw e;
+        }
     }
 
     public void send(PacketType type, MessageLite body) throws IOException {
+        if (type == PacketType.CLIENTROLLBACK) {
+            aheadInDoubt = true;
+        }
         byte[] frame = Frames.encode(type, body);
         synchronized (this) {
             socket.getOutputStream().write(frame);

@@ -19,6 +19,7 @@ import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.SlotClaim;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,11 +33,18 @@ import java.util.stream.Collectors;
  */
 final class Attachment {
     private static final int FIRST_WITH_MESSAGES = 14;
+    private static final int FIRST_WITH_SINGLE_CHANGES = 16;
     private static final String OLDEST_WRITERS =
             "SELECT pid FROM pg_stat_activity WHERE backend_xid IS NOT NULL ORDER BY age(backend_xid) DESC LIMIT 5";
 
     /** A stream that is proven to continue where we were. */
-    record Attached(ReplicationStream stream, Timelines timelines, DdlArrangement.Choice ddl, Checkpoint from) {}
+    record Attached(
+            ReplicationStream stream,
+            Timelines timelines,
+            DdlArrangement.Choice ddl,
+            Checkpoint from,
+            boolean isStreaming,
+            Duration roundTrip) {}
 
     private final SourceSettings settings;
     private final SourceJournal journal;
@@ -54,8 +62,9 @@ final class Attachment {
      * Starts {@code replication} after what {@code handover} has passed on.
      *
      * @param sql an ordinary connection, for the catalog and for looking at the slot while the other streams
+     * @param streaming whether to ask for transactions that are still open
      */
-    Attached attach(Link replication, Link sql, Handover handover) throws SQLException {
+    Attached attach(Link replication, Link sql, Handover handover, boolean streaming) throws SQLException {
         boolean elected = journal.proveElected();
         requireSupport(sql);
         ServerIdentity server = ServerIdentity.read(replication);
@@ -79,19 +88,29 @@ final class Attachment {
         if (elected) {
             Slot.evictReader(sql, claim.slot(), settings.applicationName());
         }
+        Slot.awaitRelease(sql, claim.slot(), settings.applicationName());
+        if (streaming && settings.decoding().isImmediate()) {
+            replication.execute(
+                    replication.majorVersion() >= FIRST_WITH_SINGLE_CHANGES
+                            ? "SET debug_logical_replication_streaming = immediate"
+                            : "SET logical_decoding_work_mem = '64kB'");
+        }
         ReplicationStream stream = replication.stream(
                 claim.slot(),
                 from.lsn(),
-                pluginOptions(arranged.publications()),
+                pluginOptions(arranged.publications(), streaming),
                 settings.endpoint().timeout());
         // Nobody can replace a slot that streams, so a second look closes the gap between the proof and the start.
         Continuity.proveSlot(sql, claim, durable.lsn());
-        return new Attached(stream, timelines, arranged.ddl(), from);
+        return new Attached(stream, timelines, arranged.ddl(), from, streaming, sql.roundTrip());
     }
 
-    private Map<String, String> pluginOptions(List<String> publications) {
+    private Map<String, String> pluginOptions(List<String> publications, boolean streaming) {
         Map<String, String> options = new LinkedHashMap<>();
-        options.put("proto_version", "1");
+        options.put("proto_version", streaming ? "2" : "1");
+        if (streaming) {
+            options.put("streaming", "on");
+        }
         options.put(
                 "publication_names", publications.stream().map(Sql::identifier).collect(Collectors.joining(",")));
         if (settings.messages()) {

@@ -3,6 +3,7 @@ package io.canalpg.internal.pg;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.EncodedEntry;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /** Where a source's entries go, in commit order. Called on the capture thread. */
 public interface ChangeSink {
@@ -14,4 +15,12 @@ public interface ChangeSink {
      * {@linkplain SourceJournal#checkpoint journal's checkpoint}, which lets PostgreSQL free the WAL.
      */
     void reached(Checkpoint checkpoint);
+
+    /**
+     * Asked between entries. A sink of provisional entries that has dropped what it held answers, once, with the
+     * checkpoint from which it needs them again.
+     */
+    default @Nullable Checkpoint takeRewind() {
+        return null;
+    }
 }

@@ -66,6 +66,7 @@ final class Coverage {
     /** A publication that has one of our names before we have claimed it is someone else's, and not ours to alter. */
     void requireNamesFree(Link link) throws SQLException {
         List<String> taken = new ArrayList<>(managed.names());
+        taken.addAll(managed.lanes());
         taken.removeAll(ManagedPublications.missing(link, taken));
         if (settings.managesPublications() && !taken.isEmpty()) {
             throw new Failure(
@@ -83,8 +84,7 @@ final class Coverage {
         if (settings.managesPublications()) {
             managed.create(link);
         }
-        ddl.beforeSlot(link);
-        ddl.arrange(link);
+        ddl.arrangeBeforeSlot(link);
         for (SQLException failure : review(link, Position.START).failed().values()) {
             if (SqlStates.is(failure, SqlStates.LOCK_NOT_AVAILABLE)) {
                 throw failure;
@@ -97,7 +97,7 @@ final class Coverage {
         requirePublications(link, false);
         ddl.arrange(link);
         List<String> publications = new ArrayList<>(settings.publicationNames());
-        publications.addAll(ddl.extraPublication(link));
+        publications.addAll(ddl.extraPublications(link));
         return new Arranged(publications, ddl.choice());
     }
 
@@ -126,7 +126,11 @@ final class Coverage {
             return new Survey(found, settings.managesPublications() ? managed.plan(link, found) : List.of());
         });
         List<CatalogTable> tables = survey.tables();
-        PublicationMoves.Outcome outcome = managed.apply(link, survey.moves(), !now.equals(Position.START));
+        boolean slotExists = !now.equals(Position.START);
+        PublicationMoves.Outcome outcome =
+                PublicationMoves.apply(link, survey.moves(), slotExists, slotExists ? ddl::reporting : table -> "");
+        outcome.made().removeIf(PublicationMoves.Move::tidies);
+        outcome.failed().keySet().removeIf(PublicationMoves.Move::tidies);
         history.save();
 
         Set<String> warnings =
@@ -171,14 +175,14 @@ final class Coverage {
 
     private String describe(PublicationMoves.Move move) {
         String table = "Table " + move.table();
-        if (move.to() == null) {
+        if (move.after() == PublicationMoves.Scope.NOTHING) {
             return table + " is no longer captured.";
         }
-        if (move.from() == null) {
+        if (move.before() == PublicationMoves.Scope.NOTHING) {
             return table
                     + " is captured from now on. Its rows and changes from before now are not in the stream: copy it to the consumers.";
         }
-        return move.to().equals(managed.everything())
+        return move.after() == PublicationMoves.Scope.EVERYTHING
                 ? table + " has an identity now: its updates and deletes are captured from here on."
                 : table + " has lost its identity: its updates and deletes are not captured from here on.";
     }

@@ -26,6 +26,7 @@ final class DdlArrangement {
     private final DdlTrigger trigger;
 
     private Choice choice = new Choice(DdlMode.OFF, 0);
+    private boolean mayReport;
     private String announced = "";
 
     DdlArrangement(SourceSettings settings, SourceListener listener) {
@@ -38,23 +39,30 @@ final class DdlArrangement {
         return choice;
     }
 
-    /** Like any publication, it can be read only if it is older than the slot. */
-    void beforeSlot(Link link) throws SQLException {
+    /** Like any publication, those that the trigger needs can be read only if they are older than the slot. */
+    void arrangeBeforeSlot(Link link) throws SQLException {
         if (settings.ddl() == DdlMode.TRIGGER
                 && !settings.managesPublications()
-                && extraPublication(link).isEmpty()) {
+                && !extraPublications(link).contains(trigger.ownPublication())) {
             link.execute(
                     "CREATE PUBLICATION " + Sql.identifier(trigger.ownPublication()) + " WITH (publish = 'insert')");
         }
+        arrange(link);
+        if (choice.mode() == DdlMode.TRIGGER && settings.managesPublications()) {
+            ManagedPublications.of(settings.slot()).createLanes(link);
+        }
     }
 
-    /** The publication to read beside those of the settings, if there is one. */
-    List<String> extraPublication(Link link) throws SQLException {
-        List<String> names = List.of(trigger.ownPublication());
-        return !settings.managesPublications()
-                        && ManagedPublications.missing(link, names).isEmpty()
-                ? names
-                : List.of();
+    /** The publications to read beside those of the settings. They outlive the trigger, since they may hold tables. */
+    List<String> extraPublications(Link link) throws SQLException {
+        List<String> names = new ArrayList<>(trigger.publications());
+        names.removeAll(ManagedPublications.missing(link, names));
+        return names;
+    }
+
+    /** The statements that tell consumers of a table of which more is now captured; none without the trigger. */
+    String reporting(int table) {
+        return choice.mode() == DdlMode.TRIGGER && mayReport ? trigger.reporting(table) : "";
     }
 
     void arrange(Link link) throws SQLException {
@@ -96,19 +104,17 @@ final class DdlArrangement {
                     + " subscribers that lack them";
         }
         try {
-            int logOid = trigger.install(
-                            link,
-                            settings.managesPublications(),
-                            settings.filter().asRegex())
-                    .logOid();
-            for (String publication : settings.managesPublications()
-                    ? List.of(ManagedPublications.of(settings.slot()).insertsOnly())
-                    : extraPublication(link)) {
-                if (!publishes(link, List.of(publication), logOid)) {
-                    link.execute("ALTER PUBLICATION " + Sql.identifier(publication) + " ADD TABLE "
-                            + Sql.table(trigger.log()));
-                }
+            DdlTrigger.Installed installed = trigger.install(
+                    link, settings.publications(), settings.filter().asRegex());
+            int logOid = installed.logOid();
+            String carrier = settings.managesPublications()
+                    ? ManagedPublications.of(settings.slot()).insertsOnly()
+                    : trigger.ownPublication();
+            if (ManagedPublications.missing(link, List.of(carrier)).isEmpty()
+                    && !publishes(link, List.of(carrier), logOid)) {
+                link.execute("ALTER PUBLICATION " + Sql.identifier(carrier) + " ADD TABLE " + Sql.table(trigger.log()));
             }
+            mayReport = installed.callable();
             choice = new Choice(DdlMode.TRIGGER, logOid);
             return null;
         } catch (SQLException e) {
@@ -140,7 +146,8 @@ final class DdlArrangement {
         Optional<DdlTrigger.Installed> present =
                 trigger.inspect(link).filter(found -> found.isComplete() && found.logOid() == choice.logOid());
         List<String> read = new ArrayList<>(settings.publicationNames());
-        read.addAll(extraPublication(link));
+        read.addAll(extraPublications(link));
+        mayReport &= present.isPresent();
 
         List<String> warnings = new ArrayList<>();
         if (present.isEmpty()) {

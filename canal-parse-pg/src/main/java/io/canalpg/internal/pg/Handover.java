@@ -29,7 +29,19 @@ final class Handover {
         return head;
     }
 
+    /** Whether the sink has asked to be sent everything again from an earlier point, which is then where we are. */
+    boolean rewind() {
+        Checkpoint from = sink.takeRewind();
+        if (from != null) {
+            reached = from;
+            head = Position.START;
+            waiting = null;
+        }
+        return from != null;
+    }
+
     Checkpoint resumePoint(Checkpoint durable) {
+        rewind();
         if (reached == null) {
             reached = durable;
         }
@@ -38,7 +50,7 @@ final class Handover {
 
     boolean offer(EncodedEntry entry, Duration patience) throws InterruptedException {
         boolean taken = sink.offer(entry, patience);
-        if (taken) {
+        if (taken && entry.kind() != EncodedEntry.Kind.PROVISIONAL) {
             head = entry.position();
         }
         return taken;

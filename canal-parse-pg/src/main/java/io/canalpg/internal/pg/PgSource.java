@@ -10,6 +10,7 @@ import io.canalpg.internal.pg.encode.TypeCatalog;
 import io.canalpg.internal.pg.link.Dialer;
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.SqlFailures;
+import io.canalpg.internal.pg.spool.Overflow;
 import io.canalpg.internal.protocol.Backoff;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Position;
@@ -32,6 +33,7 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class PgSource implements AutoCloseable {
+    private static final int FIRST_WITH_STREAMING = 14;
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(5);
     private static final Duration CLOSING_PATIENCE = Duration.ofSeconds(1);
 
@@ -50,6 +52,7 @@ public final class PgSource implements AutoCloseable {
     private State state = State.CONNECTING;
     private String reason = "";
     private boolean hasStreamed;
+    private @Nullable Detour detour;
 
     public PgSource(SourceSettings settings, ChangeSink sink, SourceJournal journal, SourceListener listener) {
         this.settings = settings;
@@ -94,11 +97,13 @@ public final class PgSource implements AutoCloseable {
         }
     }
 
-    /** Streams over one connection for as long as that lasts, and tells whether another is worth trying. */
+    /** Streams until something fails, and tells whether another try is worth making. */
     private boolean attempt() throws InterruptedException {
         Failure failure;
         try {
-            stream();
+            while (closing.getCount() > 0) {
+                stream();
+            }
             return false;
         } catch (SQLException e) {
             failure = SqlFailures.explain(e, settings.endpoint());
@@ -113,6 +118,7 @@ public final class PgSource implements AutoCloseable {
         return retry;
     }
 
+    /** Returns when this connection has served its purpose. */
     private void stream() throws SQLException, InterruptedException {
         // A successor carries on what another server streamed.
         hasStreamed |= journal.proveElected() && journal.checkpoint() != null;
@@ -128,16 +134,24 @@ public final class PgSource implements AutoCloseable {
             try (Link replication = replicationDialer.connectForReplication()) {
                 Attachment.Attached attached = new Attachment(
                                 settings, journal, coverage, step -> moveTo(State.CONNECTING, step, null))
-                        .attach(replication, sql, handover);
+                        .attach(replication, sql, handover, streams(sql));
                 sql.close();
                 capture(attached, rendering);
             }
         }
     }
 
+    private boolean streams(Link link) {
+        boolean wanted = settings.decoding().streaming() != Decoding.Streaming.OFF;
+        boolean possible = link.majorVersion() >= FIRST_WITH_STREAMING;
+        if (wanted && !possible && state != State.STREAMING) {
+            listener.inform("PostgreSQL " + link.majorVersion()
+                    + " cannot stream open transactions, so each is read at its commit.");
+        }
+        return wanted && possible && detour == null;
+    }
+
     private void capture(Attachment.Attached attached, Rendering rendering) throws SQLException, InterruptedException {
-        Capture capture =
-                new Capture(settings, attached, rendering, history, journal, handover, listener, System::nanoTime);
         Position headAtStart = handover.head();
         long startedAt = System.nanoTime();
         hasStreamed = true;
@@ -146,11 +160,23 @@ public final class PgSource implements AutoCloseable {
                 settings.endpoint() + ", slot \"" + settings.slot() + "\", from "
                         + attached.from().lsn(),
                 null);
-        try (Watch watch = new Watch(settings, attached.timelines(), journal, history, coverage, listener)) {
-            while (closing.getCount() > 0) {
+        boolean needsFlushes = settings.decoding().isImmediate() && attached.isStreaming();
+        try (Capture capture =
+                        new Capture(settings, attached, rendering, history, journal, handover, listener, detour);
+                Watch watch = new Watch(settings, attached.timelines(), journal, history, coverage, listener, detour);
+                Heartbeat ignored = needsFlushes ? new Heartbeat(settings, listener) : null) {
+            while (closing.getCount() > 0 && !capture.hasEndedDetour() && !handover.rewind()) {
                 watch.consult(capture.step());
             }
             capture.finish();
+            if (capture.hasEndedDetour()) {
+                detour = null;
+                listener.inform("That transaction has passed, and open ones are streamed again.");
+            }
+        } catch (Overflow e) {
+            detour = new Detour(Integer.toUnsignedLong(e.xid()));
+            listener.notice("Transaction " + Integer.toUnsignedString(e.xid()) + " is left to PostgreSQL until it ends,"
+                    + " and streaming is off until then: " + e.getMessage() + ".");
         } finally {
             // A stream that fails at once, every time, is backed off from like a server that is down.
             if (handover.head().isAfter(headAtStart) || System.nanoTime() - startedAt > LONGEST_PAUSE.toNanos()) {

@@ -8,6 +8,7 @@ import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.TableName;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -101,6 +102,12 @@ record Shortfalls(SourceSettings settings, Link link, List<CatalogTable> tables)
                     + " does not own it. Grant it the owner's role, or run ALTER TABLE " + Sql.table(table.name())
                     + " OWNER TO " + Sql.identifier(user)
                     + "; or name a publication of your own in canal.instance.pg.publication.");
+        }
+        if (!table.unidentified().isEmpty() && Collections.disjoint(table.unidentified(), table.partial())) {
+            return Optional.of(
+                    "Table " + table.name() + " has no usable replica identity, so only its inserts and truncates"
+                            + " are captured: FULL cannot go with a virtual generated column. Make that column STORED, or give the"
+                            + " table a primary key and REPLICA IDENTITY DEFAULT.");
         }
         if (!table.unidentified().isEmpty()) {
             return Optional.of("Table " + table.name() + " has no usable replica identity, so only its inserts and"

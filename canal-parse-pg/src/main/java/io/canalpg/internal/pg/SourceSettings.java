@@ -26,7 +26,8 @@ public record SourceSettings(
         CaptureFilter filter,
         Presentation presentation,
         DdlMode ddl,
-        boolean messages) {
+        boolean messages,
+        Decoding decoding) {
 
     /** {@code canal_<destination>}, made a legal slot name. */
     public static String defaultSlot(String destination) {

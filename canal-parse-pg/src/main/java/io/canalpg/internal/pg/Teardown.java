@@ -14,6 +14,7 @@ import io.canalpg.internal.protocol.SlotClaim;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Removes from the database what a source made there, and nothing else. */
 public final class Teardown {
@@ -43,7 +44,8 @@ public final class Teardown {
         }
         publications().forEach(name -> objects.add("publication \"" + name + "\" in database " + claim.database()));
         if (claim.ownsSlot() || settings.ddl() == DdlMode.TRIGGER) {
-            objects.add("any DDL trigger of its own, with schema \"" + trigger().schema() + "\"");
+            objects.add("any DDL trigger of its own, with its publications and schema \""
+                    + trigger().schema() + "\"");
         }
         return objects;
     }
@@ -61,9 +63,8 @@ public final class Teardown {
                 Slot.drop(link, claim.slot());
             }
             trigger().remove(link);
-            link.execute(
-                    "DROP PUBLICATION IF EXISTS " + Sql.identifier(trigger().ownPublication()));
-            for (String name : publications()) {
+            for (String name : Stream.concat(publications().stream(), trigger().publications().stream())
+                    .toList()) {
                 link.execute("DROP PUBLICATION IF EXISTS " + Sql.identifier(name));
             }
         } catch (SQLException e) {

@@ -31,6 +31,7 @@ final class Watch implements AutoCloseable {
     private final TableHistory history;
     private final Coverage coverage;
     private final SourceListener listener;
+    private final @Nullable Detour detour;
     private final Dialer dialer;
     private final CountDownLatch closed = new CountDownLatch(1);
     private final AtomicBoolean wasBlocked = new AtomicBoolean();
@@ -46,7 +47,9 @@ final class Watch implements AutoCloseable {
             SourceJournal journal,
             TableHistory history,
             Coverage coverage,
-            SourceListener listener) {
+            SourceListener listener,
+            @Nullable Detour detour) {
+        this.detour = detour;
         this.timelines = timelines;
         this.history = history;
         this.settings = settings;
@@ -92,6 +95,9 @@ final class Watch implements AutoCloseable {
                 Fitness.check(link, settings.endpoint(), settings.applicationName());
                 coverage.reconcile(link, timelines, requireNonNull(journal.checkpoint()));
                 Slot.find(link, settings.slot()).ifPresent(slot -> listener.walRetained(slot.retainedBytes()));
+                if (detour != null) {
+                    detour.review(link);
+                }
                 failing = false;
             }
         } catch (SQLException e) {

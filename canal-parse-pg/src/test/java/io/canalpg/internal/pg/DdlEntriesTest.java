@@ -7,6 +7,7 @@ import io.canalpg.internal.protocol.TableName;
 import io.canalpg.protocol.Entry;
 import io.canalpg.protocol.EventType;
 import io.canalpg.protocol.RowChange;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.junit.jupiter.api.BeforeEach;
@@ -89,6 +90,7 @@ class DdlEntriesTest extends SharedServer {
             CREATE TABLE n AS SELECT 1 AS x                      | CREATE n resync:true
             SELECT 1 AS x INTO n                                 | CREATE n resync:true
             ALTER TABLE t ALTER v TYPE int USING 7               | ALTER t resync:true
+            ALTER TABLE t ALTER id TYPE oid                      | ALTER t resync:true
             ALTER TABLE t ADD n int DEFAULT 7                    | ALTER t resync:true
             ALTER TABLE t ADD n int, ALTER v TYPE varchar        | ALTER t
             ALTER TABLE t RENAME CONSTRAINT t_pkey TO k          | ALTER t
@@ -121,28 +123,14 @@ class DdlEntriesTest extends SharedServer {
         parser.start();
         db.execute(command);
 
-        assertThat(String.join(", ", parser.changes())).isEqualTo(entries);
+        assertThat(String.join(", ", parser.changes()).replace(" insertsOnly:true", ""))
+                .isEqualTo(entries);
         assertThat(postgres.log()).doesNotContain("Canal PG could not report");
     }
 
     @Test
     void aFilteredColumnShowsNowhere() throws Exception {
-        parser.filter = new CaptureFilter() {
-            @Override
-            public boolean includes(TableName table) {
-                return true;
-            }
-
-            @Override
-            public boolean includes(TableName table, String column) {
-                return !column.equals("secret");
-            }
-
-            @Override
-            public Map<String, Set<String>> listedColumns() {
-                return Map.of("public.t", Set.of("secret"));
-            }
-        };
+        hide("t", "secret");
         parser.start();
         db.execute(
                 "ALTER TABLE t ADD secret text DEFAULT 'hunter2', REPLICA IDENTITY FULL; INSERT INTO t VALUES (1); DELETE FROM t");
@@ -160,9 +148,63 @@ class DdlEntriesTest extends SharedServer {
         db.execute("""
                 CREATE TABLE next (id int PRIMARY KEY); INSERT INTO next VALUES (1);
                 ALTER TABLE t RENAME TO old; ALTER TABLE next RENAME TO t;
-                INSERT INTO old VALUES (1); INSERT INTO t VALUES (2); ALTER TABLE old SET UNLOGGED""");
+                INSERT INTO old VALUES (1); INSERT INTO t VALUES (2)""");
 
         assertThat(parser.changes())
                 .containsExactly("RENAME old oldTable:t", "RENAME t oldTable:next resync:true", "INSERT t [id#*=2]");
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "ALTER TABLE p RENAME TO q",
+                "ALTER TABLE p RENAME secret TO open",
+                "ALTER TABLE p DETACH PARTITION p1"
+            })
+    void aNewNameDoesNotLetAFilteredColumnThrough(String command) throws Exception {
+        db.execute(
+                "CREATE TABLE p (id int, secret text) PARTITION BY RANGE (id); CREATE TABLE p1 PARTITION OF p DEFAULT");
+        hide("p", "secret");
+        parser.start();
+        db.execute(command + "; INSERT INTO p1 VALUES (1, 'hunter2')");
+
+        assertThat(parser.awaitState("STOPPED")).contains("COLUMN_EXPOSED: column secret of public.p");
+        while (!parser.isEmpty()) {
+            assertThat(parser.next().toByteString().toStringUtf8()).doesNotContain("hunter2");
+        }
+    }
+
+    @Test
+    void whatAUsersPublicationKeepsPrivateHasNoStatement() throws Exception {
+        db.execute("CREATE TABLE whole (x int); CREATE PUBLICATION mine FOR TABLE t (id), whole");
+        parser.publications = List.of("mine");
+        parser.start();
+        db.execute(
+                "CREATE TABLE n AS SELECT 'hunter2' AS k; ALTER TABLE t ALTER v SET DEFAULT 'hunter2'; ALTER TABLE whole ADD y int");
+
+        List<Entry> entries = parser.transaction();
+
+        assertThat(List.of(Parser.body(entries.get(1)), Parser.body(entries.get(2)), Parser.body(entries.get(3))))
+                .extracting(RowChange::getSql)
+                .containsExactly("", "", "ALTER TABLE whole ADD y int");
+    }
+
+    private void hide(String tableName, String hidden) {
+        parser.filter = new CaptureFilter() {
+            @Override
+            public boolean includes(TableName table) {
+                return true;
+            }
+
+            @Override
+            public boolean includes(TableName table, String column) {
+                return !table.name().equals(tableName) || !column.equals(hidden);
+            }
+
+            @Override
+            public Map<String, Set<String>> listedColumns() {
+                return Map.of("public." + tableName, Set.of(hidden));
+            }
+        };
     }
 }

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.pg.catalog.DdlTrigger;
 import io.canalpg.internal.pg.link.Sql;
+import java.sql.Connection;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -37,12 +39,48 @@ class DdlTriggerTest extends SharedServer {
         assertThat(parser.changes())
                 .containsExactly(
                         "INSERT t [id#*=1, v*=NULL]",
-                        "ALTER t",
+                        "ALTER t insertsOnly:true",
                         "INSERT t [id*=3, v*=NULL]",
-                        "CINDEX t index:i",
+                        "CINDEX t index:i insertsOnly:true",
                         "ALTER t resync:true",
                         "DELETE t [id#=2]");
-        assertThat(parser.changes()).containsExactly("DINDEX t index:i");
+        assertThat(parser.changes()).containsExactly("DINDEX t index:i insertsOnly:true");
+    }
+
+    @Test
+    void openMigrationsDoNotShutEachOtherOut() throws Exception {
+        parser.start();
+        List<Connection> migrations = new ArrayList<>();
+        try {
+            for (int i = 0; i < 7; i++) {
+                migrations.add(db.connect());
+                migrations
+                        .get(i)
+                        .createStatement()
+                        .execute("BEGIN; CREATE TABLE keyed%1$d (id int PRIMARY KEY); CREATE TABLE keyless%1$d ()"
+                                .formatted(i));
+            }
+            db.execute(
+                    "CREATE TABLE n (id int PRIMARY KEY); INSERT INTO n VALUES (1); DELETE FROM n; ALTER TABLE t DROP CONSTRAINT t_pkey; DELETE FROM t");
+            assertThat(parser.changes())
+                    .containsExactly("CREATE n", "INSERT n [id#*=1]", "DELETE n [id#=1]", "ALTER t insertsOnly:true");
+            Parser.until(() -> db.column("SELECT pubname FROM pg_publication_tables WHERE tablename = 'n'")
+                    .equals(List.of(parser.slot)));
+            assertThat(parser.notices).isEmpty();
+
+            // With every lane taken, the user's DDL still succeeds, and consumers are told when capture does begin.
+            migrations.add(db.connect());
+            migrations.get(7).createStatement().execute("BEGIN; CREATE TABLE last (id int PRIMARY KEY)");
+            db.execute(
+                    "SET statement_timeout = '900ms'",
+                    "CREATE TABLE late (id int PRIMARY KEY); INSERT INTO late VALUES (1)");
+            assertThat(parser.changes()).containsExactly("CREATE late resync:true");
+            assertThat(parser.changes()).containsExactly("ALTER late resync:true");
+        } finally {
+            for (Connection migration : migrations) {
+                migration.close();
+            }
+        }
     }
 
     @Test
@@ -54,7 +92,7 @@ class DdlTriggerTest extends SharedServer {
                     THEN RAISE 'vetoed'; END IF; END$$;
                 CREATE EVENT TRIGGER veto ON ddl_command_end EXECUTE FUNCTION veto()""", "ALTER TABLE t DROP CONSTRAINT t_pkey; INSERT INTO t VALUES (1); DELETE FROM t");
 
-        assertThat(parser.changes()).containsExactly("ALTER t resync:true");
+        assertThat(parser.changes()).containsExactly("ALTER t resync:true insertsOnly:true");
         assertThat(parser.notices).anyMatch(notice -> notice.contains("table public.t") && notice.contains("vetoed"));
     }
 

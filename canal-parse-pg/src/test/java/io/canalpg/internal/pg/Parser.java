@@ -18,6 +18,7 @@ import io.canalpg.protocol.Pair;
 import io.canalpg.protocol.RowChange;
 import io.canalpg.protocol.RowData;
 import java.nio.charset.Charset;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -57,6 +58,10 @@ final class Parser implements ChangeSink, SourceListener, AutoCloseable {
     Presentation presentation = Presentation.FAITHFUL;
     DdlMode ddl = DdlMode.OFF;
     boolean messages;
+    Decoding.Streaming streaming = Decoding.Streaming.COMMIT;
+    Path spoolFolder = Path.of("target");
+    long spoolBytes = 1L << 30;
+    int threads = 1;
 
     /** Whether each checkpoint is safe at once, as it is with a consumer that keeps up. */
     volatile boolean confirming;
@@ -90,7 +95,16 @@ final class Parser implements ChangeSink, SourceListener, AutoCloseable {
                 timeout,
                 charset);
         return new SourceSettings(
-                "master", endpoint, slot, slotIsNamed, publications, filter, presentation, ddl, messages);
+                "master",
+                endpoint,
+                slot,
+                slotIsNamed,
+                publications,
+                filter,
+                presentation,
+                ddl,
+                messages,
+                new Decoding(streaming, spoolFolder, spoolBytes, threads, true));
     }
 
     Parser start() {
@@ -159,7 +173,7 @@ final class Parser implements ChangeSink, SourceListener, AutoCloseable {
                 } else if (change.getRowDatasCount() == 0) {
                     Map<String, String> props = props(entry);
                     lines.add(subject.strip()
-                            + Stream.of("oldTable", "index", "resync", "prefix")
+                            + Stream.of("oldTable", "index", "resync", "insertsOnly")
                                     .filter(props::containsKey)
                                     .map(key -> " " + key + ":" + props.get(key))
                                     .collect(Collectors.joining()));

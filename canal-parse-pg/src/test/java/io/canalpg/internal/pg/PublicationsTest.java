@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.canalpg.internal.pg.catalog.CatalogTable;
 import io.canalpg.internal.pg.catalog.ManagedPublications;
+import io.canalpg.internal.pg.catalog.PublicationMoves;
 import io.canalpg.internal.pg.encode.CaptureFilter;
 import io.canalpg.internal.pg.link.Link;
 import java.sql.Connection;
@@ -39,6 +40,8 @@ class PublicationsTest extends SharedServer {
         assertThat(parser.warnings)
                 .hasSize(unusable.size() + 1)
                 .anyMatch(warning -> warning.contains("ALTER TABLE public.leaf REPLICA IDENTITY FULL;"))
+                .anyMatch(warning ->
+                        warning.contains("public.virtual has") && warning.contains("Make that column STORED"))
                 .anyMatch(warning -> warning.contains("public.fleeting is not captured"));
         db.execute("INSERT INTO stored VALUES (4); DELETE FROM stored");
         assertThat(parser.changes()).containsExactly("INSERT stored [id*=4, g*=8]", "DELETE stored [id=4, g=8]");
@@ -80,7 +83,8 @@ class PublicationsTest extends SharedServer {
             db.execute(
                     "ALTER TABLE t RENAME TO renamed; ALTER TABLE fresh RENAME TO moved; CREATE TABLE fresh (id int)");
 
-            assertThat(managed.apply(link, managed.plan(link, survey), true).made())
+            assertThat(PublicationMoves.apply(link, managed.plan(link, survey), true, table -> "")
+                            .made())
                     .isEmpty();
         }
         assertThat(db.column("SELECT tablename FROM pg_publication_tables")).containsExactly("renamed");

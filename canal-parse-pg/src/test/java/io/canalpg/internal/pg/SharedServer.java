@@ -18,7 +18,7 @@ abstract class SharedServer {
     @BeforeEach
     void newDatabase() throws Exception {
         if (shared == null) {
-            shared = Postgres.launch();
+            shared = Postgres.launch("max_prepared_transactions = 2");
         }
         postgres = shared;
         db = postgres.newDatabase();

@@ -16,7 +16,14 @@ public final class EncodedEntry {
         DDL,
         END,
         /** A message that belongs to no transaction. */
-        ALONE;
+        ALONE,
+        /** Anything of a stream that does not wait for commits, its markers too. No cursor goes by its position. */
+        PROVISIONAL;
+
+        /** Whether it is handed out without a BEGIN before it. */
+        public boolean standsAlone() {
+            return this == ALONE || this == PROVISIONAL;
+        }
 
         /** Whether no transaction is open after an entry of this kind. */
         public boolean closes() {

@@ -37,6 +37,7 @@ public final class Failure extends RuntimeException {
         UNCONVERTIBLE_TEXT,
         ENTRY_TOO_LARGE,
         PARTIAL_ROW,
+        COLUMN_EXPOSED,
         MALFORMED_MESSAGE,
         // A client's request
         BAD_REQUEST,
@@ -45,7 +46,8 @@ public final class Failure extends RuntimeException {
         LOGIN_FAILED,
         UNKNOWN_DESTINATION,
         NOT_SUBSCRIBED,
-        TAKEN_OVER
+        TAKEN_OVER,
+        PROVISIONAL_ROWS
     }
 
     private final Code code;

@@ -52,7 +52,7 @@ final class Cursor {
     boolean seek(Ring ring, Filter filter) {
         while (sequence < ring.head()) {
             EncodedEntry entry = ring.get(sequence);
-            if (entry.position().isAfter(position) && wants(entry, filter)) {
+            if (isNew(entry) && wants(entry, filter)) {
                 return true;
             }
             pass(entry);
@@ -63,23 +63,27 @@ final class Cursor {
     /** The entry that {@link #seek} found, or first the BEGIN that belongs before it. */
     EncodedEntry peek(Ring ring, Filter filter) {
         EncodedEntry entry = ring.get(sequence);
-        return !begun && filter.boundaries() && entry.kind() != EncodedEntry.Kind.ALONE
+        return !begun && filter.boundaries() && !entry.kind().standsAlone()
                 ? requireNonNull(begin, "a change outside a transaction")
                 : entry;
     }
 
     /** Moves past what {@link #peek} gave. */
     void take(EncodedEntry entry) {
-        begun = true;
+        begun |= !entry.kind().standsAlone();
         if (entry.kind() != EncodedEntry.Kind.BEGIN) {
             pass(entry);
         }
     }
 
+    private boolean isNew(EncodedEntry entry) {
+        return entry.kind() == EncodedEntry.Kind.PROVISIONAL || entry.position().isAfter(position);
+    }
+
     private boolean wants(EncodedEntry entry, Filter filter) {
         return switch (entry.kind()) {
             case BEGIN -> false;
-            case CHANGE, DDL, ALONE -> entry.passes(filter.tables());
+            case CHANGE, DDL, ALONE, PROVISIONAL -> entry.passes(filter.tables());
             case END -> begun && filter.boundaries();
         };
     }
@@ -89,7 +93,7 @@ final class Cursor {
         if (entry.kind() == EncodedEntry.Kind.BEGIN) {
             begin = entry;
         }
-        if (entry.position().isAfter(position)) {
+        if (entry.kind() != EncodedEntry.Kind.PROVISIONAL && entry.position().isAfter(position)) {
             position = entry.position();
             begun &= entry.kind() != EncodedEntry.Kind.BEGIN && !entry.kind().closes();
         }

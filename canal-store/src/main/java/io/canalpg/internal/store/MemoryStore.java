@@ -37,6 +37,13 @@ public final class MemoryStore {
     private final Map<Reader, Hold> holds = new HashMap<>();
     private long nextBatchId;
     private boolean full;
+
+    /** Whether provisional entries have left since the stream last started over. */
+    private boolean provisionalOut;
+
+    /** The ring has been cleared, and the source has yet to learn of it. What it still offers is void. */
+    private boolean rewinding;
+
     private @Nullable Failure ended;
     private @Nullable Failure closed;
 
@@ -68,14 +75,38 @@ public final class MemoryStore {
     }
 
     private boolean tryAppend(EncodedEntry entry) {
-        full = !ring.tryAdd(entry, releasePoint.sequence());
+        full = !rewinding && !ring.tryAdd(entry, releasePoint.sequence());
         settle();
         return !full;
     }
 
     /** Notes that everything before {@code checkpoint} has been appended. */
     public synchronized void reached(Checkpoint checkpoint) {
-        releasePoint.reached(checkpoint);
+        if (!rewinding) {
+            releasePoint.reached(checkpoint);
+        }
+    }
+
+    /** Once after the stream has started over, the checkpoint from which the source is to fill the ring again. */
+    public synchronized @Nullable Checkpoint takeRewind() {
+        boolean asked = rewinding;
+        rewinding = false;
+        return asked ? releasePoint.safe() : null;
+    }
+
+    /**
+     * The first entries of an open transaction may be released while it is still provisional, so the ring cannot serve
+     * a reader that has lost them. Only the source can, from the checkpoint.
+     */
+    private void startOverIfProvisional() {
+        if (provisionalOut) {
+            provisionalOut = false;
+            rewinding = true;
+            ring.clear();
+            releasePoint.startOver();
+            subscribers.values().forEach(Reader::startOver);
+            notifyAll();
+        }
     }
 
     /** No more will come. Readers get what the ring holds, and then this failure. */
@@ -107,6 +138,7 @@ public final class MemoryStore {
             subscribers.put(name, new Reader(ring, start, filter == null ? filters.apply("") : filter, false));
         } else if (filter != null) {
             subscriber.narrow(filter);
+            startOverIfProvisional();
         }
         settle();
         return subscriber == null;
@@ -207,14 +239,15 @@ public final class MemoryStore {
     private void serve(Reader reader) {
         boolean satisfied = reader.advance();
         if (satisfied || ((full || ended != null) && reader.hasGathered())) {
-            reader.finishPoll(this::takeBatchId);
+            finishPoll(reader);
         } else if (ended != null) {
             reader.failPoll(ended);
         }
     }
 
-    private long takeBatchId() {
-        return nextBatchId++;
+    private void finishPoll(Reader reader) {
+        provisionalOut |= reader.hasGatheredProvisional();
+        reader.finishPoll(() -> nextBatchId++);
     }
 
     private Cursor oldestRetainedTransaction() {
@@ -242,6 +275,7 @@ public final class MemoryStore {
             hold.revoked = why;
             reader.failPoll(why);
             reader.rewind(0);
+            startOverIfProvisional();
         }
     }
 
@@ -301,7 +335,7 @@ public final class MemoryStore {
 
         @Override
         public void expire() {
-            change(() -> reader.finishPoll(MemoryStore.this::takeBatchId));
+            change(() -> finishPoll(reader));
         }
 
         @Override
@@ -311,12 +345,12 @@ public final class MemoryStore {
 
         @Override
         public boolean rollBack(long batchId) {
-            return changeOutstanding(batchId, () -> reader.rewind(batchId));
+            return changeOutstanding(batchId, () -> rewind(batchId));
         }
 
         @Override
         public void rollBackAll() {
-            change(() -> reader.rewind(0));
+            change(() -> rewind(0));
         }
 
         @Override
@@ -325,6 +359,11 @@ public final class MemoryStore {
                 observers.remove(reader);
                 revoke(reader, new Failure(Failure.Code.NOT_SUBSCRIBED, "the feed is closed.", "subscribe again."));
             });
+        }
+
+        private void rewind(long batchId) {
+            reader.rewind(batchId);
+            startOverIfProvisional();
         }
 
         private boolean changeOutstanding(long batchId, Runnable action) {

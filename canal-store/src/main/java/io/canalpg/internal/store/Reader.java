@@ -2,6 +2,7 @@ package io.canalpg.internal.store;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Frames;
 import java.util.NavigableMap;
@@ -73,6 +74,13 @@ final class Reader {
         return poll != null && poll.start() != null;
     }
 
+    /** A stream of provisional entries starts with one, its reset marker. */
+    boolean hasGatheredProvisional() {
+        return poll != null
+                && !poll.entries().isEmpty()
+                && poll.entries().get(0).kind() == EncodedEntry.Kind.PROVISIONAL;
+    }
+
     /** Answers the poll, if there is one, with what it has. */
     void finishPoll(LongSupplier batchIds) {
         Poll finished = poll;
@@ -118,6 +126,12 @@ final class Reader {
             next = undone.firstEntry().getValue();
             undone.clear();
         }
+    }
+
+    /** After the ring was cleared: voids every batch, and goes on with whatever comes next. */
+    void startOver() {
+        rewind(0);
+        next = new Cursor(ring.head(), next.position(), false);
     }
 
     /** Whether entries that this observer has not read are gone. */

@@ -53,6 +53,12 @@ final class ReleasePoint {
         released = sequence;
     }
 
+    /** After the ring was cleared. What it held was never released, so the checkpoint stays. */
+    void startOver() {
+        released = ring.head();
+        transactionStart = released;
+    }
+
     /** Notes that the ring has been given everything before {@code checkpoint}. */
     void reached(Checkpoint checkpoint) {
         if (released == ring.head()) {

@@ -55,7 +55,8 @@ final class Ring {
      * ring gets in once the ring is empty.
      */
     boolean tryAdd(EncodedEntry entry, long evictableBelow) {
-        if (!entry.position().isAfter(newest)) {
+        boolean placed = entry.kind() != EncodedEntry.Kind.PROVISIONAL;
+        if (placed && !entry.position().isAfter(newest)) {
             throw new IllegalStateException("positions must ascend: " + entry.position() + " after " + newest);
         }
         int size = entry.bytes().length;
@@ -69,8 +70,16 @@ final class Ring {
         entries[slot(head)] = entry;
         checkpoints[slot(head++)] = null;
         bytes += size;
-        newest = entry.position();
+        newest = placed ? entry.position() : newest;
         return true;
+    }
+
+    void clear() {
+        for (; oldest < head; oldest++) {
+            entries[slot(oldest)] = null;
+        }
+        bytes = 0;
+        newest = Position.START;
     }
 
     /** Notes the checkpoint that becomes safe when the newest entry is released. */

@@ -45,6 +45,7 @@ final class Entries {
                     case BEGIN -> "(" + entry.position().lsn().value() / 100;
                     case CHANGE, DDL -> tableOf(entry);
                     case ALONE -> "!";
+                    case PROVISIONAL -> "?";
                     case END -> ")";
                 })
                 .collect(Collectors.joining());

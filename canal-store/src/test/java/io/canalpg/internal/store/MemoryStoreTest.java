@@ -90,6 +90,35 @@ class MemoryStoreTest {
     }
 
     @Test
+    void takingBackProvisionalEntriesHasTheSourceStartOverFromTheLastAcknowledgedCommit() throws Exception {
+        EncodedEntry provisional =
+                new EncodedEntry(EncodedEntry.Kind.PROVISIONAL, Position.START, List.of(), new byte[1]);
+        Feed feed = subscribe("s", "");
+        for (int n = 1; n <= 2; n++) {
+            store.offer(provisional, Duration.ZERO);
+            store.reached(after(n));
+        }
+        feed.rollBackAll();
+        assertThat(store.takeRewind()).as("nothing had left").isNull();
+        feed.acknowledge(take(feed, 1).batchId());
+        long voided = take(feed, 1).batchId();
+
+        feed.rollBack(voided);
+        store.offer(provisional, Duration.ZERO);
+        store.reached(after(3));
+
+        assertThat(feed.acknowledge(voided)).isFalse();
+        assertThat(spell(take(feed, 9))).isEmpty();
+        assertThat(store.takeRewind())
+                .isEqualTo(after(1))
+                .isEqualTo(store.progress().checkpoint());
+        store.offer(provisional, Duration.ZERO);
+        assertThat(spell(take(feed, 9))).isEqualTo("?");
+        feed.close();
+        assertThat(store.takeRewind()).isEqualTo(after(1));
+    }
+
+    @Test
     void anIdleCheckpointWaitsForWhatCameBeforeIt() throws Exception {
         Feed feed = subscribe("s", "");
         commit(1, "a");

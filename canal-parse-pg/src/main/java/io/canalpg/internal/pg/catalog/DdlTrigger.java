@@ -19,6 +19,7 @@ import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
 /** One slot's event triggers and their private schema, as {@code ddl-trigger.sql} describes them. */
@@ -37,7 +38,7 @@ public record DdlTrigger(String slot) {
             SELECT pg_get_userbyid(n.nspowner), r.rolsuper OR r.rolname = current_user,
                    coalesce(obj_description(n.oid, 'pg_namespace'), ''),
                    (SELECT oid::int8 FROM pg_class WHERE relnamespace = n.oid AND relname = 'ddl'),
-                   count(e.oid), count(e.oid) FILTER (WHERE e.evtenabled = 'A')
+                   count(e.oid), count(e.oid) FILTER (WHERE e.evtenabled = 'A'), pg_has_role(n.nspowner, 'USAGE')
             FROM pg_namespace n JOIN pg_roles r ON r.oid = n.nspowner
             LEFT JOIN pg_proc p ON p.pronamespace = n.oid LEFT JOIN pg_event_trigger e ON e.evtfoid = p.oid
             WHERE n.nspname = ? GROUP BY n.oid, n.nspowner, r.rolsuper, r.rolname
@@ -48,8 +49,10 @@ public record DdlTrigger(String slot) {
      *
      * @param stamp tells which script made it
      * @param logOid of the table that the triggers write to; 0 if it is gone
+     * @param callable whether our role may call its functions
      */
-    public record Installed(String owner, boolean trusted, String stamp, int logOid, int triggers, int enabled) {
+    public record Installed(
+            String owner, boolean trusted, String stamp, int logOid, int triggers, int enabled, boolean callable) {
         public boolean isComplete() {
             return trusted && logOid != 0 && triggers == EVENTS.size();
         }
@@ -68,6 +71,12 @@ public record DdlTrigger(String slot) {
         return ManagedPublications.shortened(slot, "$ddl");
     }
 
+    /** Every publication that may have been made for the trigger's sake. */
+    public List<String> publications() {
+        return Stream.concat(Stream.of(ownPublication()), ManagedPublications.of(slot).lanes().stream())
+                .toList();
+    }
+
     public Optional<Installed> inspect(Link link) throws SQLException {
         Link.RowReader<Installed> reader = row -> new Installed(
                 row.getString(1),
@@ -75,13 +84,14 @@ public record DdlTrigger(String slot) {
                 row.getString(3),
                 (int) row.getLong(4),
                 row.getInt(5),
-                row.getInt(6));
+                row.getInt(6),
+                row.getBoolean(7));
         return link.query(INSPECT, reader, schema()).stream().findFirst();
     }
 
-    /** Installs or updates it in one transaction, unless it is there as it should be. */
-    public Installed install(Link link, boolean managed, TableRegex filter) throws SQLException {
-        String script = script(managed, filter.acceptedBy(link));
+    /** Installs or updates it in one transaction, unless it is there as it should be. {@code own} are the user's publications. */
+    public Installed install(Link link, List<String> own, TableRegex filter) throws SQLException {
+        String script = script(own, filter.acceptedBy(link));
         CRC32C checksum = new CRC32C();
         checksum.update(script.getBytes(UTF_8));
         String stamp = "DDL capture for Canal PG's slot " + slot + "; bin/canal drop removes it. Format 1, script "
@@ -112,6 +122,12 @@ public record DdlTrigger(String slot) {
         }
     }
 
+    /** Tells consumers, from inside the transaction that publishes more of a table, to copy it again. */
+    public String reporting(int table) {
+        return "SET LOCAL search_path = pg_catalog, %1$s; SELECT review(%2$s, 'ALTER', has_rows(%2$s), NULL, NULL, NULL);"
+                .formatted(Sql.identifier(schema()), Integer.toUnsignedString(table) + "::oid");
+    }
+
     /** ALWAYS, because a session that replays or restores sets itself up to skip other triggers. */
     public String enabling() {
         return forEachEvent(event -> "ALTER EVENT TRIGGER " + triggerName(event) + " ENABLE ALWAYS;");
@@ -128,22 +144,37 @@ public record DdlTrigger(String slot) {
         return Sql.identifier(ManagedPublications.shortened(slot, "$" + event));
     }
 
+    private static String names(List<String> names) {
+        return names.stream().map(Sql::literal).collect(Collectors.joining(", ", "ARRAY[", "]::name[]"));
+    }
+
     private static String forEachEvent(UnaryOperator<String> statement) {
         return EVENTS.stream().map(statement).collect(Collectors.joining(" "));
     }
 
-    private String script(boolean managed, TableRegex filter) {
+    private String script(List<String> own, TableRegex filter) {
         ManagedPublications publications = ManagedPublications.of(slot);
         Map<String, String> values = Map.of(
-                "schema", Sql.identifier(schema()),
-                "prefix", Sql.literal(DdlLog.SCHEMA_PREFIX),
-                "managed", String.valueOf(managed),
-                "everything", "'" + publications.everything() + "'",
-                "inserts", "'" + publications.insertsOnly() + "'",
-                "white", Sql.literal(filter.white()),
-                "black", Sql.literal(filter.black()),
-                "identified", CatalogTable.IDENTIFIED,
-                "capturable", CatalogTable.CAPTURABLE);
+                "schema",
+                Sql.identifier(schema()),
+                "prefix",
+                Sql.literal(DdlLog.SCHEMA_PREFIX),
+                "managed",
+                String.valueOf(own.isEmpty()),
+                "everything",
+                names(publications.withLanes(publications.everything())),
+                "inserts",
+                names(publications.withLanes(publications.insertsOnly())),
+                "own",
+                names(own),
+                "white",
+                Sql.literal(filter.white()),
+                "black",
+                Sql.literal(filter.black()),
+                "identified",
+                CatalogTable.IDENTIFIED,
+                "capturable",
+                CatalogTable.CAPTURABLE);
         try (InputStream template = requireNonNull(DdlTrigger.class.getResourceAsStream("ddl-trigger.sql"))) {
             return PLACEHOLDER
                     .matcher(new String(template.readAllBytes(), UTF_8))

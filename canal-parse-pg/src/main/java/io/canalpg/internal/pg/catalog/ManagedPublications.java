@@ -1,8 +1,10 @@
 package io.canalpg.internal.pg.catalog;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import io.canalpg.internal.pg.catalog.PublicationMoves.Move;
+import io.canalpg.internal.pg.catalog.PublicationMoves.Scope;
 import io.canalpg.internal.pg.decode.DdlLog;
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.Sql;
@@ -11,11 +13,13 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
 /**
@@ -23,9 +27,19 @@ import java.util.zip.CRC32C;
  *
  * <p>Publishing the updates of a table without a usable identity makes the application's UPDATE and DELETE fail. So
  * such tables go into a second publication, which has only inserts and truncates.
+ *
+ * <p>From 15 on, altering a publication locks it until the transaction ends. Were the DDL trigger to add new tables to
+ * these two, one open migration would shut out every other. So each has lanes: empty publications like it, of which the
+ * trigger takes one that is free. We move the tables on from there.
  */
 public record ManagedPublications(String everything, String insertsOnly) {
     private static final int MAX_NAME_LENGTH = 63;
+    private static final int FIRST_THAT_LOCKS = 15;
+    private static final int LANES = 8;
+
+    /** So that tidying up after a migration does not hold up the next review. */
+    private static final int MAX_TIDYING_MOVES = 500;
+
     private static final int FIRST_WITH_GENERATED_COLUMNS = 18;
 
     /** No slot can have a dollar in its name, so the second name is never another slot's first. */
@@ -48,6 +62,20 @@ public record ManagedPublications(String everything, String insertsOnly) {
         return List.of(everything, insertsOnly);
     }
 
+    /** One of the two, followed by its lanes. */
+    List<String> withLanes(String main) {
+        return Stream.concat(
+                        Stream.of(main), IntStream.rangeClosed(1, LANES).mapToObj(lane -> shortened(main, "$" + lane)))
+                .toList();
+    }
+
+    /** The lanes that there may be. */
+    public List<String> lanes() {
+        return names().stream()
+                .flatMap(main -> withLanes(main).stream().skip(1))
+                .toList();
+    }
+
     public static List<String> missing(Link link, List<String> names) throws SQLException {
         List<String> present = link.query("SELECT pubname FROM pg_publication", row -> row.getString(1));
         return names.stream().filter(name -> !present.contains(name)).toList();
@@ -55,9 +83,18 @@ public record ManagedPublications(String everything, String insertsOnly) {
 
     /** Must come before the slot: decoding cannot pass a point at which a publication did not exist. */
     public void create(Link link) throws SQLException {
-        for (String name : missing(link, names())) {
+        create(link, names());
+    }
+
+    /** Likewise. */
+    public void createLanes(Link link) throws SQLException {
+        create(link, link.majorVersion() >= FIRST_THAT_LOCKS ? lanes() : List.of());
+    }
+
+    private void create(Link link, List<String> names) throws SQLException {
+        for (String name : missing(link, names)) {
             link.execute("CREATE PUBLICATION " + Sql.identifier(name) + " WITH (publish_via_partition_root = true"
-                    + (name.equals(insertsOnly) ? ", publish = 'insert, truncate'" : "")
+                    + (withLanes(insertsOnly).contains(name) ? ", publish = 'insert, truncate'" : "")
                     + (link.majorVersion() >= FIRST_WITH_GENERATED_COLUMNS
                             ? ", publish_generated_columns = stored"
                             : "")
@@ -74,11 +111,6 @@ public record ManagedPublications(String everything, String insertsOnly) {
         return link.query(sql, row -> row.getString(1), everything, insertsOnly, everything);
     }
 
-    public PublicationMoves.Outcome apply(Link link, List<Move> moves, boolean slotExists) throws SQLException {
-        return PublicationMoves.apply(
-                link, moves, everything, move -> slotExists && move.to() != null && !everything.equals(move.from()));
-    }
-
     /**
      * The moves after which the publications hold exactly those of {@code tables} that can be published. It must see the
      * survey's snapshot, or a table that the DDL trigger has added since would seem not to belong.
@@ -88,34 +120,57 @@ public record ManagedPublications(String everything, String insertsOnly) {
                 SELECT c.oid::int8, n.nspname, c.relname, p.pubname
                 FROM pg_publication p JOIN pg_publication_rel r ON r.prpubid = p.oid
                      JOIN pg_class c ON c.oid = r.prrelid JOIN pg_namespace n ON n.oid = c.relnamespace
-                WHERE p.pubname IN (?, ?) AND NOT starts_with(n.nspname, ?)
-                ORDER BY p.pubname = ?
+                WHERE p.pubname = ANY (?::text[]) AND NOT starts_with(n.nspname, ?)
+                ORDER BY p.pubupdate DESC
                 """;
-        List<Move> moves = new ArrayList<>();
-        Map<Integer, Move> removals = new HashMap<>();
-        for (Move removal : link.query(
-                sql, ManagedPublications::removal, everything, insertsOnly, DdlLog.SCHEMA_PREFIX, everything)) {
-            // Of a table that is in both, the second publication has no part to play.
-            Optional.ofNullable(removals.put(removal.oid(), removal)).ifPresent(moves::add);
-        }
+        String[] all = Stream.concat(names().stream(), lanes().stream()).toArray(String[]::new);
+        Set<String> withUpdates = Set.copyOf(withLanes(everything));
+        Map<Integer, List<Move>> removals =
+                link.query(sql, row -> removal(row, withUpdates), all, DdlLog.SCHEMA_PREFIX).stream()
+                        .collect(Collectors.groupingBy(Move::oid));
 
+        List<Move> moves = new ArrayList<>();
         for (CatalogTable table : tables) {
-            Move member = removals.remove(table.oid());
-            String present = member == null ? null : member.from();
-            String wanted = table.unidentified().isEmpty() ? everything : insertsOnly;
-            boolean possible = present != null || (table.owned() && table.logged());
-            if (possible && !wanted.equals(present)) {
-                moves.add(new Move(table.oid(), table.name(), present, wanted));
+            List<Move> memberships = requireNonNullElse(removals.remove(table.oid()), List.of());
+            if (!memberships.isEmpty() || (table.owned() && table.logged())) {
+                moves.addAll(plan(table, memberships));
             }
         }
-        moves.addAll(removals.values());
-        // Leaving the first publication may be what lets an application write again, so it goes first.
-        moves.sort(Comparator.comparing(move -> !everything.equals(move.from())));
+        removals.values().forEach(moves::addAll);
+        // Publishing less may be what lets an application write again, so it goes first.
+        return Stream.concat(
+                        moves.stream().filter(move -> !move.tidies()).sorted(Comparator.comparing(Move::widens)),
+                        moves.stream().filter(Move::tidies).limit(MAX_TIDYING_MOVES))
+                .toList();
+    }
+
+    /** {@code memberships} has the widest first. */
+    private List<Move> plan(CatalogTable table, List<Move> memberships) {
+        Scope after = table.unidentified().isEmpty() ? Scope.EVERYTHING : Scope.INSERTS;
+        String wanted = after == Scope.EVERYTHING ? everything : insertsOnly;
+        if (memberships.isEmpty()) {
+            return List.of(new Move(table.oid(), table.name(), null, wanted, Scope.NOTHING, after));
+        }
+        List<Move> moves = new ArrayList<>();
+        boolean placed = memberships.stream().anyMatch(member -> wanted.equals(member.from()));
+        for (Move member : memberships) {
+            if (!wanted.equals(member.from())) {
+                Scope before = placed && member.before().compareTo(after) < 0 ? after : member.before();
+                moves.add(new Move(table.oid(), table.name(), member.from(), placed ? null : wanted, before, after));
+                placed = true;
+            }
+        }
         return moves;
     }
 
-    private static Move removal(ResultSet row) throws SQLException {
+    private static Move removal(ResultSet row, Set<String> withUpdates) throws SQLException {
+        String publication = row.getString(4);
         return new Move(
-                (int) row.getLong(1), new TableName(row.getString(2), row.getString(3)), row.getString(4), null);
+                (int) row.getLong(1),
+                new TableName(row.getString(2), row.getString(3)),
+                publication,
+                null,
+                withUpdates.contains(publication) ? Scope.EVERYTHING : Scope.INSERTS,
+                Scope.NOTHING);
     }
 }

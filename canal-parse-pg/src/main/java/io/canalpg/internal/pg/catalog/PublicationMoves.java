@@ -9,7 +9,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Predicate;
+import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -23,32 +23,51 @@ public final class PublicationMoves {
      */
     private static final Map<Integer, Integer> FIRST_SOUND_MINOR = Map.of(13, 21, 14, 18, 15, 13, 16, 9, 17, 5);
 
-    /** A table that changes publication; null stands for none. */
+    /** How much of a table is published, from least to most. */
+    public enum Scope {
+        NOTHING,
+        INSERTS,
+        EVERYTHING
+    }
+
+    /** A table that leaves a publication, joins one, or both; null stands for none. */
     public record Move(
             int oid,
             TableName table,
             @Nullable String from,
-            @Nullable String to) {}
+            @Nullable String to,
+            Scope before,
+            Scope after) {
+        boolean widens() {
+            return after.compareTo(before) > 0;
+        }
+
+        /** Whether it makes no difference to what is captured. */
+        public boolean tidies() {
+            return before == after;
+        }
+    }
 
     /** The moves that were made, and why each of the others was not. */
     public record Outcome(List<Move> made, Map<Move, SQLException> failed) {}
 
     private final Link link;
-    private final String everything;
-    private final Predicate<Move> waitsForWriters;
+    private final boolean locksOutWriters;
+    private final IntFunction<String> onWidening;
     private final Outcome outcome = new Outcome(new ArrayList<>(), new LinkedHashMap<>());
 
-    private PublicationMoves(Link link, String everything, Predicate<Move> waitsForWriters) {
-        this.everything = everything;
+    private PublicationMoves(Link link, boolean locksOutWriters, IntFunction<String> onWidening) {
         this.link = link;
-        this.waitsForWriters = waitsForWriters;
+        this.locksOutWriters = locksOutWriters;
+        this.onWidening = onWidening;
     }
 
-    /** {@code widens} tells the moves after which a slot that exists is owed more changes than before. */
-    static Outcome apply(Link link, List<Move> moves, String everything, Predicate<Move> widens) throws SQLException {
+    /** {@code onWidening} gives the statements to run with a move after which more of that table is captured. */
+    public static Outcome apply(Link link, List<Move> moves, boolean slotExists, IntFunction<String> onWidening)
+            throws SQLException {
         boolean sound = link.minorVersion() >= FIRST_SOUND_MINOR.getOrDefault(link.majorVersion(), 0);
-        PublicationMoves run = new PublicationMoves(link, everything, move -> !sound && widens.test(move));
-        int together = moves.stream().anyMatch(run.waitsForWriters) ? 1 : TABLES_PER_TRANSACTION;
+        PublicationMoves run = new PublicationMoves(link, slotExists && !sound, onWidening);
+        int together = run.locksOutWriters && moves.stream().anyMatch(Move::widens) ? 1 : TABLES_PER_TRANSACTION;
         for (int from = 0; from < moves.size(); from += together) {
             run.apply(moves.subList(from, Math.min(moves.size(), from + together)));
         }
@@ -79,9 +98,12 @@ public final class PublicationMoves {
 
     private void failed(Move move, SQLException why) throws SQLException {
         outcome.failed().put(move, why);
-        if (move.from() != null && move.to() != null && SqlStates.is(why, SqlStates.INSUFFICIENT_PRIVILEGE)) {
+        if (move.from() != null
+                && move.to() != null
+                && !move.tidies()
+                && SqlStates.is(why, SqlStates.INSUFFICIENT_PRIVILEGE)) {
             // We no longer own the table. Dropping it needs no such right, and may unblock its writers.
-            apply(List.of(new Move(move.oid(), move.table(), move.from(), null)));
+            apply(List.of(new Move(move.oid(), move.table(), move.from(), null, move.before(), Scope.NOTHING)));
         }
     }
 
@@ -101,7 +123,7 @@ public final class PublicationMoves {
                         .toArray());
         for (Move move : moves) {
             if (!tables.contains(new Locked(move.oid(), move.table(), true))
-                    && (everything.equals(move.to())
+                    && (move.after() == Scope.EVERYTHING
                             || !tables.contains(new Locked(move.oid(), move.table(), false)))) {
                 throw new SQLException("it has changed meanwhile");
             }
@@ -111,10 +133,13 @@ public final class PublicationMoves {
     private String statements(Move move) {
         String table = Sql.table(move.table());
         // New writers queue behind this lock, hence the short timeout.
-        String lock = waitsForWriters.test(move)
+        String lock = locksOutWriters && move.widens()
                 ? "SET LOCAL lock_timeout = '100ms'; LOCK TABLE " + table + " IN SHARE ROW EXCLUSIVE MODE;"
-                : "";
-        return lock + alter(move.from(), "DROP", table) + alter(move.to(), "ADD", table);
+                : "SET LOCAL lock_timeout = '" + (move.tidies() ? "10ms" : "2s") + "';";
+        return lock
+                + alter(move.from(), "DROP", table)
+                + alter(move.to(), "ADD", table)
+                + (move.widens() ? onWidening.apply(move.oid()) : "");
     }
 
     private static String alter(@Nullable String publication, String verb, String table) {

@@ -65,6 +65,19 @@ public record Slot(
         link.query(sql, row -> row.getBoolean(1), name, applicationName);
     }
 
+    /** Gives a connection of that name, which we have just hung up on, a second to let go of the slot. */
+    public static void awaitRelease(Link link, String name, String applicationName) throws SQLException {
+        String sql = """
+                SELECT pg_sleep(0.02) FROM pg_replication_slots s JOIN pg_stat_activity a ON a.pid = s.active_pid
+                WHERE s.slot_name = ? AND a.application_name = ?
+                """;
+        int triesLeft = 50;
+        while (triesLeft > 0
+                && !link.query(sql, row -> true, name, applicationName).isEmpty()) {
+            triesLeft--;
+        }
+    }
+
     public static void drop(Link link, String name) throws SQLException {
         link.execute("DROP_REPLICATION_SLOT " + Sql.identifier(name));
     }

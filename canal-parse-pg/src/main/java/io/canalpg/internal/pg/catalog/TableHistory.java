@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The capture thread learns from the stream and the watch thread from the catalog, under this object's lock. One
  * thread at a time saves, without the lock, and no checkpoint may pass what is {@linkplain #isSaved not saved}.
  */
-public final class TableHistory {
+public final class TableHistory implements TableFacts {
     /** The stored form. */
     public record Document(List<Version<List<String>>> primaryKeys, List<Version<Shape>> shapes) {
         public static final Document EMPTY = new Document(List.of(), List.of());
@@ -38,17 +38,22 @@ public final class TableHistory {
         this.store = store;
     }
 
+    @Override
     public synchronized List<String> keyAt(int table, Position position) {
         furthestRead = furthestRead.max(position);
         return keys.at(table, position).orElse(List.of());
     }
 
-    /** From the DDL trigger. */
+    @Override
     public synchronized void learnKey(int table, Position position, List<String> key) {
         keys.put(table, position, optional(key));
     }
 
-    /** From a relation message. Returns the shape that the table had before, if that is known. */
+    synchronized Optional<Shape> shapeAt(int table, Position position) {
+        return shapes.at(table, position);
+    }
+
+    @Override
     public synchronized Optional<Shape> learnShape(int table, Position position, Shape shape) {
         Optional<Shape> former = shapes.at(table, position);
         if (former.isEmpty()) {

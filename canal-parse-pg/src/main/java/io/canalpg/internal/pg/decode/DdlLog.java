@@ -46,15 +46,17 @@ public final class DdlLog {
                 new TableName(required("schema_name"), required("table_name")),
                 oldSchema == null ? null : new TableName(oldSchema, required("old_name")),
                 value("index_name"),
-                columns == null
-                        ? null
-                        : columns.stream()
-                                .map(column -> column(strings((List<?>) column)))
-                                .toList(),
+                columns == null ? null : columns(columns),
+                columns(requireNonNullElse(array("old_columns"), List.of())),
                 strings(requireNonNullElse(array("primary_key"), List.of())),
                 required("resync").equals("t"),
+                "t".equals(value("inserts_only")),
                 value("problem"),
                 sql == null ? null : new SchemaChange.Statement(sql, required("statement_id")));
+    }
+
+    private List<SchemaChange.Column> columns(List<?> rows) {
+        return rows.stream().map(fields -> column(strings((List<?>) fields))).toList();
     }
 
     private static SchemaChange.Column column(List<String> fields) {

@@ -1,5 +1,7 @@
 package io.canalpg.internal.pg.decode;
 
+import static java.util.Objects.requireNonNull;
+
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.TableName;
@@ -8,6 +10,7 @@ import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -15,7 +18,8 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads pgoutput's protocol 1, a method for each message. One serves one connection, on the capture thread.
+ * Reads pgoutput's protocol 1, a method for each message. One serves a connection's ordinary transactions, and one more
+ * each transaction that is streamed. Owned by the capture thread.
  *
  * <p>Rows of a partition come under their root's OID, and under a FULL root their old image claims to be whole even
  * when the leaf logged only its key. What gives this away is that a leaf is described right before its first row. So
@@ -25,14 +29,29 @@ public final class PgOutputDecoder {
     private static final long POSTGRES_EPOCH_MILLIS = 946_684_800_000L;
     private static final int RESTART_IDENTITY = 2;
 
-    private final ChangeEvents events;
+    private final Changes events;
+
+    /** Null for a streamed transaction, whose blocks have neither Begin nor Commit. */
+    private final @Nullable ChangeEvents boundaries;
+
     private final Text text;
     private final int ddlLogOid;
     private final Map<Integer, Relation> relations = new HashMap<>();
     private final Map<Integer, Relation.TypeName> userTypes = new HashMap<>();
 
     /** For each root, the identity of each of its leaves that has been seen and is not FULL. */
-    private final Map<Integer, Map<Integer, Set<String>>> leafIdentities = new HashMap<>();
+    private final Map<Integer, Map<Integer, Set<String>>> leafIdentities;
+
+    /** The decoder of ordinary transactions, if this is a streamed one's. */
+    private final @Nullable PgOutputDecoder parent;
+
+    private final Set<PgOutputDecoder> children = new HashSet<>();
+
+    /** The tables that the parent has had described since this transaction last did. */
+    private final Set<Integer> superseded = new HashSet<>();
+
+    /** The new names of the tables that this transaction has renamed. */
+    private final Map<Integer, TableName> renamed = new HashMap<>();
 
     private @Nullable Relation justDescribed;
 
@@ -41,6 +60,46 @@ public final class PgOutputDecoder {
         this.events = events;
         this.text = text;
         this.ddlLogOid = ddlLogOid;
+        this.boundaries = events;
+        this.parent = null;
+        this.leafIdentities = new HashMap<>();
+    }
+
+    private PgOutputDecoder(PgOutputDecoder parent, Changes events) {
+        this.events = events;
+        this.text = parent.text;
+        this.ddlLogOid = parent.ddlLogOid;
+        this.boundaries = null;
+        this.parent = parent;
+        this.leafIdentities = parent.leafIdentities;
+    }
+
+    /** A decoder whose descriptions count for this one only once it is {@linkplain #promote promoted}. */
+    PgOutputDecoder forOpenTransaction(Changes changes) {
+        PgOutputDecoder child = new PgOutputDecoder(this, changes);
+        children.add(child);
+        return child;
+    }
+
+    /** A description of this table has arrived, though it may be decoded only at the commit. */
+    void expectDescription(int oid) {
+        superseded.remove(oid);
+    }
+
+    /** After a streamed commit the server counts on our knowing the tables as that transaction described them. */
+    void promote() {
+        discard();
+        PgOutputDecoder ordinary = requireNonNull(parent);
+        ordinary.userTypes.putAll(userTypes);
+        renamed.forEach(ordinary::rename);
+        relations.values().stream()
+                .filter(relation -> !superseded.contains(relation.oid()))
+                .forEach(relation -> ordinary.remember(
+                        relation.oid(), relation.table(), relation.fullIdentity(), relation.attributes()));
+    }
+
+    void discard() {
+        requireNonNull(parent).children.remove(this);
     }
 
     /** Decodes the message in an array-backed buffer, which the events go on to share. */
@@ -58,8 +117,7 @@ public final class PgOutputDecoder {
                 case 'D' -> delete(message, size);
                 case 'T' -> truncate(message);
                 case 'M' -> message(message);
-                // An origin means nothing to us, and some servers send a Stream Abort without any streaming.
-                case 'O', 'A' -> {}
+                case 'O' -> {} // an origin means nothing to us
                 default -> throw new Malformed("its kind '" + kind + "' is not one of protocol 1");
             }
         } catch (BufferUnderflowException e) {
@@ -71,14 +129,24 @@ public final class PgOutputDecoder {
 
     private void begin(ByteBuffer in) {
         Lsn commitLsn = new Lsn(in.getLong());
-        long commitMillis = Math.floorDiv(in.getLong(), 1000) + POSTGRES_EPOCH_MILLIS;
-        events.begin(commitLsn, commitMillis, Integer.toUnsignedLong(in.getInt()));
+        boundaries().begin(commitLsn, millis(in.getLong()), Integer.toUnsignedLong(in.getInt()));
     }
 
     private void commit(ByteBuffer in) {
         expect(in, (char) 0, "the commit's flags");
         in.getLong(); // the commit LSN, known since Begin
-        events.commit(new Lsn(in.getLong()));
+        boundaries().commit(new Lsn(in.getLong()));
+    }
+
+    private ChangeEvents boundaries() {
+        if (boundaries == null) {
+            throw new Malformed("a Begin or a Commit has no place in a block");
+        }
+        return boundaries;
+    }
+
+    static long millis(long postgresMicros) {
+        return Math.floorDiv(postgresMicros, 1000) + POSTGRES_EPOCH_MILLIS;
     }
 
     private void relation(ByteBuffer in) {
@@ -100,6 +168,7 @@ public final class PgOutputDecoder {
         Set<String> loggedByLeaves = leafIdentities.getOrDefault(oid, Map.of()).values().stream()
                 .reduce((some, others) -> some.stream().filter(others::contains).collect(Collectors.toSet()))
                 .orElse(null);
+        children.forEach(child -> child.superseded.add(oid));
         Relation described = new Relation(oid, table, fullIdentity, attributes, loggedByLeaves);
         return relations.merge(oid, described, (known, sent) -> known.equals(sent) ? known : sent);
     }
@@ -118,13 +187,22 @@ public final class PgOutputDecoder {
         }
     }
 
-    /** Before 18, a table is not described again after its schema is renamed. */
     private void schemaChange(SchemaChange change) {
-        Relation known = relations.get(change.oid());
-        if (known != null) {
-            remember(known.oid(), change.table(), known.fullIdentity(), known.attributes());
+        if (change.former() != null) {
+            rename(change.oid(), change.table());
         }
         events.schemaChange(change);
+    }
+
+    /** Before 18, a table is not described again after its schema is renamed. */
+    private void rename(int oid, TableName name) {
+        Relation known = relations.get(oid);
+        if (known != null) {
+            remember(oid, name, known.fullIdentity(), known.attributes());
+        }
+        if (parent != null) {
+            renamed.put(oid, name);
+        }
     }
 
     private void message(ByteBuffer in) {
@@ -238,7 +316,7 @@ public final class PgOutputDecoder {
         }
     }
 
-    private static Failure malformed(Lsn at, @Nullable String why) {
+    static Failure malformed(Lsn at, @Nullable String why) {
         return new Failure(
                 Failure.Code.MALFORMED_MESSAGE,
                 "cannot read the pgoutput message at " + at + ": " + why + ". The slot has not moved past it.",

@@ -16,12 +16,14 @@ import io.canalpg.protocol.RowChange;
 import io.canalpg.protocol.SourceType;
 import io.canalpg.protocol.TransactionBegin;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Writes whole entries, as {@code entry.proto} defines them. Owned by one thread. */
 final class EntryEncoder {
     private static final int USUAL_ENTRY_BYTES = 128 << 10;
-    private static final byte[] ROWS_COUNT =
-            Pair.newBuilder().setKey("rowsCount").build().toByteArray();
+    private static final byte[] ROWS_COUNT = key("rowsCount");
+    private static final byte[] XID = key("xid");
+    private static final byte[] SAVEPOINT = key("savepoint");
 
     private final ReverseWriter out = new ReverseWriter(USUAL_ENTRY_BYTES);
     private final byte[] sourceHeader;
@@ -54,7 +56,27 @@ final class EntryEncoder {
     EncodedEntry end(Transaction transaction) {
         Position position = transaction.begin().end();
         byte[] bytes = boundary(EntryType.TRANSACTIONEND, transaction, position);
-        return new EncodedEntry(EncodedEntry.Kind.END, position, List.of(), bytes);
+        return new EncodedEntry(kind(transaction, EncodedEntry.Kind.END), position, List.of(), bytes);
+    }
+
+    /** Voids the provisional changes of a subtransaction, or with its own xid of a whole transaction. */
+    EncodedEntry abort(long xid, long savepoint) {
+        return marker(new Transaction(Position.START, 0, xid, savepoint));
+    }
+
+    /** Voids the provisional changes of every transaction that has not committed. */
+    EncodedEntry reset() {
+        return marker(null);
+    }
+
+    private EncodedEntry marker(@Nullable Transaction aborted) {
+        out.number(RowChange.EVENTTYPE_FIELD_NUMBER, EventType.XAROLLBACK.getNumber());
+        int headerEnd = finishValue(EntryType.ROWDATA);
+        if (aborted != null) {
+            tag(aborted);
+        }
+        out.number(Header.EVENTTYPE_FIELD_NUMBER, EventType.XAROLLBACK.getNumber());
+        return new EncodedEntry(EncodedEntry.Kind.PROVISIONAL, Position.START, List.of(), finishEntry(headerEnd));
     }
 
     /** Rows of one table and one operation, the last of which stands at {@code position}. */
@@ -74,14 +96,12 @@ final class EntryEncoder {
                     Integer.toUnsignedLong(table.relation().oid()));
             int headerEnd = finishValue(EntryType.ROWDATA);
 
-            out.bytes(Pair.VALUE_FIELD_NUMBER, decimal(rows.size()));
-            out.raw(ROWS_COUNT);
-            out.enclose(Header.PROPS_FIELD_NUMBER, headerEnd);
+            prop(ROWS_COUNT, rows.size());
             out.number(Header.EVENTLENGTH_FIELD_NUMBER, pluginBytes);
             out.number(Header.EVENTTYPE_FIELD_NUMBER, operation.getNumber());
             out.raw(table.headerNames());
-            byte[] bytes = finishHeader(transaction.commitMillis(), position, headerEnd);
-            return new EncodedEntry(EncodedEntry.Kind.CHANGE, position, table.shownAs(), bytes);
+            byte[] bytes = finishChange(transaction, position, headerEnd);
+            return new EncodedEntry(kind(transaction, EncodedEntry.Kind.CHANGE), position, table.shownAs(), bytes);
         } catch (ColumnEncoder.BadText e) {
             throw new Failure(
                     Failure.Code.UNCONVERTIBLE_TEXT,
@@ -98,7 +118,7 @@ final class EntryEncoder {
         }
     }
 
-    EncodedEntry statement(long millis, Position position, Statements.Statement statement) {
+    EncodedEntry statement(Transaction transaction, Position position, Statements.Statement statement) {
         try {
             out.raw(statement.body().toByteArray());
             int headerEnd = finishValue(EntryType.ROWDATA);
@@ -110,7 +130,10 @@ final class EntryEncoder {
                     .map(EntryEncoder::headerNames)
                     .ifPresent(out::raw);
             return new EncodedEntry(
-                    statement.kind(), position, statement.tables(), finishHeader(millis, position, headerEnd));
+                    kind(transaction, statement.kind()),
+                    position,
+                    statement.tables(),
+                    finishChange(transaction, position, headerEnd));
         } catch (ReverseWriter.TooLarge e) {
             throw tooLarge("the message", position, "pass it with canal.instance.pg.messages = false");
         }
@@ -120,7 +143,12 @@ final class EntryEncoder {
     private byte[] boundary(EntryType type, Transaction transaction, Position position) {
         out.bytes(TransactionBegin.TRANSACTIONID_FIELD_NUMBER, decimal(transaction.xid()));
         out.number(TransactionBegin.EXECUTETIME_FIELD_NUMBER, transaction.commitMillis());
-        return finishHeader(transaction.commitMillis(), position, finishValue(type));
+        int headerEnd = finishValue(type);
+        if (transaction.isProvisional()) {
+            tag(transaction);
+        }
+        place(transaction, position);
+        return finishEntry(headerEnd);
     }
 
     /** Closes {@code storeValue}, and returns the mark at which the header ends. */
@@ -130,13 +158,45 @@ final class EntryEncoder {
         return out.size();
     }
 
-    private byte[] finishHeader(long millis, Position position, int headerEnd) {
+    private byte[] finishChange(Transaction transaction, Position position, int headerEnd) {
+        if (transaction.isProvisional()) {
+            tag(transaction);
+        } else {
+            place(transaction, position);
+        }
+        return finishEntry(headerEnd);
+    }
+
+    private void place(Transaction transaction, Position position) {
         out.bytes(Header.GTID_FIELD_NUMBER, position.toAscii());
-        out.number(Header.EXECUTETIME_FIELD_NUMBER, millis);
+        out.number(Header.EXECUTETIME_FIELD_NUMBER, transaction.commitMillis());
         out.number(Header.LOGFILEOFFSET_FIELD_NUMBER, position.lsn().value());
+    }
+
+    private void tag(Transaction transaction) {
+        prop(SAVEPOINT, transaction.savepoint());
+        prop(XID, transaction.xid());
+    }
+
+    private void prop(byte[] key, long value) {
+        int end = out.size();
+        out.bytes(Pair.VALUE_FIELD_NUMBER, decimal(value));
+        out.raw(key);
+        out.enclose(Header.PROPS_FIELD_NUMBER, end);
+    }
+
+    private byte[] finishEntry(int headerEnd) {
         out.raw(sourceHeader);
         out.enclose(Entry.HEADER_FIELD_NUMBER, headerEnd);
         return out.finish();
+    }
+
+    private static EncodedEntry.Kind kind(Transaction transaction, EncodedEntry.Kind whenCommitted) {
+        return transaction.isProvisional() ? EncodedEntry.Kind.PROVISIONAL : whenCommitted;
+    }
+
+    private static byte[] key(String name) {
+        return Pair.newBuilder().setKey(name).build().toByteArray();
     }
 
     private static byte[] decimal(long value) {

@@ -1,7 +1,7 @@
 package io.canalpg.internal.pg.encode;
 
 import io.canalpg.internal.pg.catalog.Shape;
-import io.canalpg.internal.pg.catalog.TableHistory;
+import io.canalpg.internal.pg.catalog.TableFacts;
 import io.canalpg.internal.pg.decode.Relation;
 import io.canalpg.internal.pg.decode.SchemaChange;
 import io.canalpg.internal.protocol.Position;
@@ -18,11 +18,11 @@ import java.util.Set;
  * table only before a row, so that is when they come. Owned by the capture thread.
  */
 final class Inference {
-    private final TableHistory history;
+    private final TableFacts history;
     private final TypeCatalog types;
     private final Map<Integer, Relation> compared = new HashMap<>();
 
-    Inference(TableHistory history, TypeCatalog types) {
+    Inference(TableFacts history, TypeCatalog types) {
         this.history = history;
         this.types = types;
     }
@@ -52,7 +52,9 @@ final class Inference {
                 renamed ? former : null,
                 null,
                 columns,
+                List.of(),
                 primaryKey,
+                false,
                 false,
                 null,
                 null);

@@ -7,6 +7,7 @@ import io.canalpg.internal.pg.decode.Relation;
 import io.canalpg.internal.pg.decode.SchemaChange;
 import io.canalpg.internal.pg.link.Sql;
 import io.canalpg.internal.protocol.EncodedEntry;
+import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.TableName;
 import io.canalpg.protocol.EventType;
 import io.canalpg.protocol.Pair;
@@ -18,7 +19,6 @@ import java.util.Optional;
 import java.util.StringJoiner;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** Builds the entries that have no rows: DDL, TRUNCATE and logical messages. They are rare, so builders will do. */
 record Statements(Rendering rendering) {
@@ -40,9 +40,10 @@ record Statements(Rendering rendering) {
     /** A rename is for those who capture the table under either name. */
     Optional<Statement> of(SchemaChange change, boolean inferred) {
         CaptureFilter filter = rendering.filter();
-        List<TableName> names = Stream.of(change.table(), requireNonNullElse(change.former(), change.table()))
-                .distinct()
-                .toList();
+        TableName former = requireNonNullElse(change.former(), change.table());
+        requireNothingExposed(change, former);
+        List<TableName> names =
+                change.kind() == EventType.RENAME ? List.of(change.table(), former) : List.of(change.table());
         if (!filter.includes(change.kind()) || names.stream().noneMatch(filter::captures)) {
             return Optional.empty();
         }
@@ -50,7 +51,7 @@ record Statements(Rendering rendering) {
                 names.stream().map(rendering.presentation()::shown).toList();
         RowChange.Builder body = ddl(change.kind(), change.oid(), shown.get(0));
         // A default, a partition's bound or a query could show the values of a column that is filtered out.
-        if (change.statement() != null && names.stream().noneMatch(filter::listsColumnsOf)) {
+        if (change.statement() != null && !filter.listsColumnsOf(change.table()) && !filter.listsColumnsOf(former)) {
             body.setSql(change.statement().sql())
                     .addProps(prop("statementId", change.statement().id()));
         }
@@ -67,10 +68,32 @@ record Statements(Rendering rendering) {
         if (change.resync() || !filter.captures(names.get(names.size() - 1))) {
             body.addProps(prop("resync", "true"));
         }
+        if (change.insertsOnly()) {
+            body.addProps(prop("insertsOnly", "true"));
+        }
         if (inferred) {
             body.addProps(prop("inferred", "true"));
         }
         return Optional.of(new Statement(EncodedEntry.Kind.DDL, shown, body.build()));
+    }
+
+    /** Column filters go by name, so a new name for a column or its table would let a hidden column through. */
+    private void requireNothingExposed(SchemaChange change, TableName former) {
+        CaptureFilter filter = rendering.filter();
+        if (change.columns() == null || !filter.captures(change.table()) || !filter.listsColumnsOf(former)) {
+            return;
+        }
+        for (SchemaChange.Column column : change.columns()) {
+            String formerName = change.formerNameOf(column);
+            if (!filter.includes(former, formerName) && filter.includes(change.table(), column.name())) {
+                throw new Failure(
+                        Failure.Code.COLUMN_EXPOSED,
+                        "column " + formerName + " of " + former + " is filtered out, but has become column "
+                                + column.name() + " of " + change.table()
+                                + ", which is not. The slot has not moved past that.",
+                        "cover the new name too in canal.instance.filter.field or filter.black.field, and restart.");
+            }
+        }
     }
 
     /** Content is any bytes. Those that are not text go as Base64. */

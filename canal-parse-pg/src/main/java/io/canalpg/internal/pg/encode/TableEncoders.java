@@ -1,6 +1,6 @@
 package io.canalpg.internal.pg.encode;
 
-import io.canalpg.internal.pg.catalog.TableHistory;
+import io.canalpg.internal.pg.catalog.TableFacts;
 import io.canalpg.internal.pg.decode.Relation;
 import io.canalpg.internal.pg.decode.RowEvent;
 import io.canalpg.internal.pg.link.Sql;
@@ -18,19 +18,18 @@ final class TableEncoders {
     private record Prepared(Relation relation, @Nullable TableEncoder encoder) {}
 
     private final Rendering rendering;
-    private final TableHistory history;
+
     private final Map<Integer, Prepared> byOid = new HashMap<>();
 
-    TableEncoders(Rendering rendering, TableHistory history) {
+    TableEncoders(Rendering rendering) {
         this.rendering = rendering;
-        this.history = history;
     }
 
     /** For the row at {@code position} and those of its kind that follow it. Null if they are filtered out. */
     @Nullable
-    TableEncoder of(RowEvent row, Position position) {
+    TableEncoder of(RowEvent row, Position position, TableFacts facts) {
         Relation relation = row.relation();
-        List<String> key = relation.fullIdentity() ? history.keyAt(relation.oid(), position) : List.of();
+        List<String> key = relation.fullIdentity() ? facts.keyAt(relation.oid(), position) : List.of();
         Prepared prepared = byOid.get(relation.oid());
         if (prepared == null
                 || !prepared.relation().equals(relation)

@@ -23,6 +23,7 @@ import org.postgresql.jdbc.PgConnection;
 
 /** One open connection. Owned by the thread that dialled it. */
 public final class Link implements AutoCloseable {
+    private static final int ROUND_TRIPS_TIMED = 10;
     private static final String UNCONVERTED = "SET client_encoding = 'SQL_ASCII'";
 
     /** Reads the current row of a result. */
@@ -120,6 +121,17 @@ public final class Link implements AutoCloseable {
 
     public <T> T queryOne(String sql, RowReader<T> reader, Object... parameters) throws SQLException {
         return query(sql, reader, parameters).get(0);
+    }
+
+    /** The shortest of a few. */
+    public Duration roundTrip() throws SQLException {
+        long shortest = Long.MAX_VALUE;
+        for (int i = 0; i < ROUND_TRIPS_TIMED; i++) {
+            long start = System.nanoTime();
+            execute("SELECT");
+            shortest = Math.min(shortest, System.nanoTime() - start);
+        }
+        return Duration.ofNanos(shortest);
     }
 
     /** For the commands that may have to wait longer than a link is usually allowed to be silent. */

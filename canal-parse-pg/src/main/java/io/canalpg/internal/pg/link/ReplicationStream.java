@@ -27,7 +27,8 @@ public final class ReplicationStream {
 
     /** What the server sends. */
     public interface Receiver {
-        void data(ByteBuffer pluginMessage, Lsn at) throws SQLException;
+        /** {@code sentMillis} is by the server's clock. */
+        void data(ByteBuffer pluginMessage, Lsn at, long sentMillis) throws SQLException;
 
         void keepalive(Lsn sentUpTo, boolean replyNow) throws SQLException;
     }
@@ -42,11 +43,11 @@ public final class ReplicationStream {
         this.socket = socket;
     }
 
-    /** Passes on the next message, or returns false if none came within {@code patience}. */
-    public boolean receive(Duration patience, Receiver receiver) throws SQLException {
+    /** Passes on the next message if some of it has been read, or else if {@code worthReading} bytes have arrived. */
+    public boolean poll(int worthReading, Receiver receiver) throws SQLException {
         byte[] bytes = copy.readFromCopy(false);
         if (bytes == null && copy.isActive()) {
-            if (!awaitData(patience)) {
+            if (!hasArrived(worthReading)) {
                 return false;
             }
             bytes = copy.readFromCopy(true);
@@ -58,7 +59,11 @@ public final class ReplicationStream {
         byte kind = message.get();
         Lsn lsn = new Lsn(message.getLong());
         switch (kind) {
-            case 'w' -> receiver.data(message.position(message.position() + 2 * Long.BYTES), lsn);
+            case 'w' -> {
+                long sentMicros =
+                        message.position(message.position() + Long.BYTES).getLong();
+                receiver.data(message, lsn, POSTGRES_EPOCH.toEpochMilli() + sentMicros / 1000);
+            }
             case 'k' -> receiver.keepalive(lsn, message.get(message.position() + Long.BYTES) != 0);
             default -> throw new SQLException("a replication message of kind " + kind, SqlStates.PROTOCOL_VIOLATION);
         }
@@ -87,11 +92,33 @@ public final class ReplicationStream {
         return warnings;
     }
 
-    private boolean awaitData(Duration patience) throws SQLException {
+    public boolean hasArrived(int bytes) throws SQLException {
         try {
-            return socket.awaitData(patience);
+            return socket.hasArrived(bytes);
         } catch (IOException e) {
-            throw new SQLException("the connection broke", SqlStates.CONNECTION_FAILURE, e);
+            throw broken(e);
         }
+    }
+
+    /** Returns when there is something to {@link #poll}, or after {@code patience}. */
+    public void await(Duration patience) throws SQLException {
+        try {
+            socket.awaitData(patience);
+        } catch (IOException e) {
+            throw broken(e);
+        }
+    }
+
+    /** Limits how much the kernel takes in ahead of our reads. */
+    public void limitBuffer(int bytes) throws SQLException {
+        try {
+            socket.setReceiveBufferSize(bytes);
+        } catch (IOException e) {
+            throw broken(e);
+        }
+    }
+
+    private static SQLException broken(IOException e) {
+        return new SQLException("the connection broke", SqlStates.CONNECTION_FAILURE, e);
     }
 }

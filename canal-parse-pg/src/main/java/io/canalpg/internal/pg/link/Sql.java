@@ -16,9 +16,9 @@ public final class Sql {
         return identifier(table.schema()) + "." + identifier(table.name());
     }
 
-    /** ASCII text as a constant that has no quote or dollar in it, and so can stand inside a function's body too. */
-    public static String literal(String ascii) {
-        return ascii.chars()
+    /** Text as a constant that has no quote or dollar in it, and so can stand inside a function's body too. */
+    public static String literal(String text) {
+        return text.codePoints()
                 .mapToObj(next -> next == '\'' || next == '\\' || next == '$'
                         ? "\\x" + HexFormat.of().toHexDigits((byte) next)
                         : Character.toString(next))

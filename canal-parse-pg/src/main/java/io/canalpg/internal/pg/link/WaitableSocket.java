@@ -56,18 +56,22 @@ final class WaitableSocket extends Socket {
         return input;
     }
 
-    /** Whether a read would now find data, or the end of it. */
-    boolean awaitData(Duration patience) throws IOException {
+    /** Returns when a read would find data or the end of it, or after {@code patience}. */
+    void awaitData(Duration patience) throws IOException {
         int readTimeout = getSoTimeout();
         setSoTimeout((int) Math.max(1, patience.toMillis()));
         try {
             fill();
-            return true;
         } catch (SocketTimeoutException e) {
-            return false;
+            // The caller looks for itself.
         } finally {
             setSoTimeout(readTimeout);
         }
+    }
+
+    /** Whether a read would find data without waiting: some here, or at least {@code bytes} in the kernel. */
+    boolean hasArrived(int bytes) throws IOException {
+        return position < limit || ended || super.getInputStream().available() >= bytes;
     }
 
     void abort() {

@@ -16,8 +16,10 @@ CREATE TABLE IF NOT EXISTS ddl (
     old_name name,
     index_name name,
     columns text[],
+    old_columns text[],
     primary_key text[],
     resync boolean NOT NULL,
+    inserts_only boolean,
     problem text,
     statement text,
     statement_id bigint NOT NULL
@@ -92,41 +94,77 @@ CREATE OR REPLACE FUNCTION has_rows(target oid) RETURNS boolean LANGUAGE sql AS 
     SELECT pg_relation_size(target) > 0 OR cardinality(family(target)) > 1
 $$;
 
--- Puts a table into the managed publication that it now belongs in, as ManagedPublications would a moment too late.
-CREATE OR REPLACE FUNCTION publish(target oid, refresh boolean, OUT widened boolean, OUT problem text)
+CREATE OR REPLACE FUNCTION try_alter(publication name, verb text, target oid) RETURNS boolean
+LANGUAGE plpgsql SET lock_timeout = '1ms' AS $$
+BEGIN
+    EXECUTE format('ALTER PUBLICATION %I %s TABLE ONLY %s', publication, verb, target::regclass);
+    RETURN true;
+EXCEPTION WHEN lock_not_available THEN
+    RETURN false;
+END $$;
+
+-- Alters the first of these publications that no other transaction holds. It polls, since a wait for the lock could
+-- close a deadlock, and gives up well before the user's statement would time out.
+CREATE OR REPLACE FUNCTION alter_any(publications name[], verb text, target oid) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    timeout interval := nullif(current_setting('statement_timeout')::interval, '0');
+    deadline timestamptz := least(clock_timestamp() + '1s', statement_timestamp() + timeout / 2);
+    publication name;
+BEGIN
+    LOOP
+        FOREACH publication IN ARRAY publications LOOP
+            IF try_alter(publication, verb, target) THEN
+                RETURN;
+            END IF;
+        END LOOP;
+        IF clock_timestamp() > deadline THEN
+            RAISE 'other transactions hold the table, or publication %', array_to_string(publications, ' and ');
+        END IF;
+        PERFORM pg_sleep(0.02);
+    END LOOP;
+END $$;
+
+-- Publishes as much of a table as it can now bear, as ManagedPublications would a moment too late. What is not urgent
+-- is left to that: taking out a table that has left the filter, and moving it from a lane to the main publication.
+CREATE OR REPLACE FUNCTION publish(target oid, refresh boolean, OUT widened boolean, OUT inserts_only boolean, OUT problem text)
 LANGUAGE plpgsql AS $$
 DECLARE
-    present name := (
-        SELECT p.pubname FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid
-        WHERE r.prrelid = target AND p.pubname IN ({{everything}}, {{inserts}}) ORDER BY 1 LIMIT 1);
     members oid[] := family(target);
-    wanted name;
+    present name[] := ARRAY(
+        SELECT p.pubname FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid
+        WHERE r.prrelid = target AND p.pubname = ANY ({{everything}} || {{inserts}}));
+    wanted name[];
+    lanes name[];
 BEGIN
     widened := false;
-    -- The patterns never miss a table that the daemon's filter includes. It removes what they take in beyond those.
-    SELECT CASE WHEN EXISTS (SELECT FROM pg_class c
-                             WHERE c.oid = ANY (members) AND (c.relkind = 'r' OR c.oid = target) AND NOT {{identified}})
-                THEN {{inserts}} ELSE {{everything}} END
-    INTO wanted
-    FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace, concat(n.nspname, '.', t.relname) AS qualified
-    WHERE t.oid = target AND NOT t.relispartition
-      AND (qualified COLLATE "C" !~ '^[ -~]*$' OR qualified COLLATE "C" ~* {{white}} AND qualified COLLATE "C" !~* {{black}})
-      AND (present IS NOT NULL OR NOT EXISTS (SELECT FROM pg_class WHERE oid = ANY (members) AND relpersistence <> 'p'));
-    IF NOT {{managed}} OR (wanted IS NOT DISTINCT FROM present AND NOT refresh) THEN
+    IF NOT {{managed}} THEN
         RETURN;
     END IF;
+    inserts_only := EXISTS (
+        SELECT FROM pg_class c WHERE c.oid = ANY (members) AND (c.relkind = 'r' OR c.oid = target) AND NOT {{identified}});
+    wanted := CASE WHEN inserts_only THEN {{inserts}} ELSE {{everything}} END;
 
-    -- Leaving this one is what lets the application go on updating, so it stands even if the rest fails.
-    IF present = {{everything}} AND wanted IS DISTINCT FROM present THEN
-        EXECUTE format('ALTER PUBLICATION %I DROP TABLE ONLY %s', present, target::regclass);
-    END IF;
+    -- This is what lets the application go on updating, so it stands even if the rest fails.
+    PERFORM alter_any(ARRAY[pubname], 'DROP', prrelid)
+    FROM (SELECT p.pubname, r.prrelid FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid
+          WHERE inserts_only AND r.prrelid = ANY (members) AND p.pubname = ANY ({{everything}}) OFFSET 0) harmful;
     BEGIN
-        IF present = {{inserts}} OR present = wanted THEN
-            EXECUTE format('ALTER PUBLICATION %I DROP TABLE ONLY %s', present, target::regclass);
-        END IF;
-        IF wanted IS NOT NULL THEN
-            EXECUTE format('ALTER PUBLICATION %I ADD TABLE ONLY %s', wanted, target::regclass);
-            widened := present IS NULL OR (present = {{inserts}} AND wanted = {{everything}});
+        IF present && wanted THEN
+            IF refresh AND wanted[1] = ANY (present) THEN
+                PERFORM alter_any(wanted[1:1], 'DROP', target), alter_any(wanted[1:1], 'ADD', target);
+            END IF;
+        -- The patterns never miss a table that the daemon's filter includes.
+        ELSIF present <> '{}' OR EXISTS (
+            SELECT FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace, concat(n.nspname, '.', t.relname) AS q
+            WHERE t.oid = target
+              AND (q COLLATE "C" !~ '^[ -~]*$' OR q COLLATE "C" ~* {{white}} AND q COLLATE "C" !~* {{black}})
+              AND NOT EXISTS (SELECT FROM pg_class WHERE oid = ANY (members) AND relpersistence <> 'p'))
+        THEN
+            -- A transaction keeps to one lane, and different ones start at different lanes.
+            lanes := ARRAY(SELECT pubname FROM pg_publication WHERE pubname = ANY (wanted[2:])
+                           ORDER BY (array_position(wanted, pubname) + txid_current()) % (cardinality(wanted) - 1));
+            PERFORM alter_any(coalesce(nullif(lanes, '{}'), wanted[1:1]), 'ADD', target);
+            widened := present = '{}' OR NOT inserts_only;
         END IF;
     EXCEPTION WHEN OTHERS THEN
         problem := SQLERRM;
@@ -134,6 +172,24 @@ BEGIN
 EXCEPTION WHEN OTHERS THEN
     problem := SQLERRM;
 END $$;
+
+-- Whether a table's statements may be shown: not if a publication of the user's keeps it, or some of it, private.
+CREATE OR REPLACE FUNCTION is_public(target oid) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN {{managed}} OR (
+        EXISTS (SELECT FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t
+                WHERE p.pubname = ANY ({{own}}) AND t.relid = ANY (family(target)))
+        AND NOT EXISTS (SELECT FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid
+                        WHERE p.pubname = ANY ({{own}}) AND r.prrelid = target AND to_jsonb(r) ->> 'prattrs' IS NOT NULL));
+END $$;
+
+-- Whether a column has another type, in which the same bytes may be printed otherwise. Lengths do not count.
+CREATE OR REPLACE FUNCTION is_retyped(before text[], after text[]) RETURNS boolean LANGUAGE sql AS $$
+    SELECT EXISTS (
+        SELECT FROM generate_subscripts(before, 1) b JOIN generate_subscripts(after, 1) a ON before[b][6] = after[a][6]
+        WHERE regexp_replace(replace(before[b][2], 'character varying', 'text'), '\([^)]*\)', '')
+           <> regexp_replace(replace(after[a][2], 'character varying', 'text'), '\([^)]*\)', ''))
+$$;
 
 CREATE OR REPLACE FUNCTION report(entry ddl) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -145,8 +201,10 @@ BEGIN
     DELETE FROM ddl WHERE ctid = written;
 END $$;
 
--- Reports a table that a command has touched. With no kind it is reported only if it has changed.
-CREATE OR REPLACE FUNCTION review(target oid, kind text, resync boolean, index_name name, tag text, statement text)
+-- Reports a table that a command has touched. With no kind it is reported only if it has changed. The parent is
+-- the table that it has just been detached from.
+CREATE OR REPLACE FUNCTION review(
+    target oid, kind text, resync boolean, index_name name, tag text, statement text, parent known DEFAULT NULL)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     entry ddl;
@@ -171,7 +229,11 @@ BEGIN
     -- Before 15, a reader goes on leaving out a table that it has seen unpublished until some publication changes.
     moved := publish(target, attached <> '{}' AND current_setting('server_version_num')::int < 150000);
     entry.problem := moved.problem;
-    entry.statement := statement;
+    entry.inserts_only := moved.inserts_only;
+    entry.statement := CASE WHEN is_public(target) THEN statement END;
+    entry.old_columns := was.columns;
+    entry.old_schema := parent.schema_name;
+    entry.old_name := parent.name;
     entry.index_name := index_name;
 
     BEGIN
@@ -182,6 +244,7 @@ BEGIN
             WHERE k.conrelid = target AND k.contype = 'p' ORDER BY a.attnum);
         entry.resync := resync OR attached <> '{}' OR detached <> '{}' OR (moved.widened AND has_rows(target))
             OR EXISTS (SELECT FROM known WHERE root = target AND rewritten)
+            OR (tag = 'ALTER TABLE' AND is_retyped(was.columns, entry.columns) AND has_rows(target))
             -- A new column's default reaches the rows that are there with no rewrite.
             OR EXISTS (SELECT FROM known k JOIN pg_attribute a ON a.attrelid = k.relid AND a.attnum > k.column_count
                        WHERE k.root = target AND CASE WHEN a.atthasmissing THEN has_rows(k.relid) END);
@@ -194,7 +257,6 @@ BEGIN
         END IF;
 
         FOR other IN SELECT * FROM known WHERE relid = ANY (attached) AND relid = root LOOP
-            PERFORM publish(other.relid, false);
             PERFORM erase(other.relid, other.schema_name, other.name, statement);
         END LOOP;
         PERFORM remember(target);
@@ -207,7 +269,7 @@ BEGIN
         entry.kind := kind;
         PERFORM report(entry);
     END IF;
-    PERFORM review(relid, 'CREATE', true, NULL, tag, statement) FROM unnest(detached) AS relid;
+    PERFORM review(relid, 'CREATE', true, NULL, tag, statement, was) FROM unnest(detached) AS relid;
 END $$;
 
 CREATE OR REPLACE FUNCTION erase(target oid, in_schema name, named name, statement text) RETURNS void

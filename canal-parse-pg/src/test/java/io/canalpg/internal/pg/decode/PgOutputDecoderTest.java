@@ -18,7 +18,8 @@ class PgOutputDecoderTest implements ChangeEvents {
 
     private static final String UPDATE = "55 00000001 4b 0001 74 00000001 31 4e 0001 74 00000002 3232";
 
-    private final PgOutputDecoder decoder = new PgOutputDecoder(this, Text.CHECKED_UTF8, 0);
+    private final PgOutputStream decoder =
+            new PgOutputStream(new PgOutputDecoder(this, Text.CHECKED_UTF8, 0), xid -> null);
     private final List<RowEvent> rows = new ArrayList<>();
 
     @Test
@@ -47,7 +48,8 @@ class PgOutputDecoderTest implements ChangeEvents {
         "49 00000001 4e 0002 6e 6e, has 2 columns",
         "49 00000001 4e 0001 62, of kind 'b'",
         "49 00000002 4e 0001 6e, relation 2 was never described",
-        "5a, its kind 'Z'"
+        "5a, its kind 'Z'",
+        "53 00000007 00, the first block of transaction 7 never came"
     })
     void whatIsNotUnderstoodIsNamed(String message, String complaint) {
         decode(RELATION);
@@ -65,7 +67,7 @@ class PgOutputDecoderTest implements ChangeEvents {
     }
 
     private void decode(String hex) {
-        decoder.decode(ByteBuffer.wrap(HexFormat.of().parseHex(hex.replace(" ", ""))), new Lsn(42));
+        decoder.accept(ByteBuffer.wrap(HexFormat.of().parseHex(hex.replace(" ", ""))), new Lsn(42));
     }
 
     @Override

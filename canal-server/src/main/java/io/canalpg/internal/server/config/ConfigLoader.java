@@ -78,7 +78,7 @@ public final class ConfigLoader {
                 ensemble,
                 data,
                 server.get(ensemble.isPresent() ? Settings.ZK_FLUSH_PERIOD : Settings.FLUSH_PERIOD),
-                destinations(server.get(Settings.DESTINATIONS)),
+                destinations(server.get(Settings.DESTINATIONS), data),
                 warnings);
     }
 
@@ -98,7 +98,7 @@ public final class ConfigLoader {
         return new Credentials(user, hash);
     }
 
-    private List<DestinationConfig> destinations(List<String> wanted) {
+    private List<DestinationConfig> destinations(List<String> wanted, Path data) {
         Map<String, Path> files = instanceFiles();
         if (files.isEmpty()) {
             throw bad(conf + " has no destination.", "describe one in " + conf.resolve(INSTANCE_FILE) + ".");
@@ -112,7 +112,7 @@ public final class ConfigLoader {
                         "canal.destinations lists \"" + name + "\", but there are only " + files.keySet() + ".",
                         "describe it in " + conf.resolve(name).resolve(INSTANCE_FILE) + ", or take it off the list.");
             }
-            DestinationConfig destination = destination(name, file);
+            DestinationConfig destination = destination(name, file, data);
             SourceSettings source = destination.source();
             String rival = bySlot.put(source.endpoint().address() + " " + source.slot(), name);
             if (rival != null) {
@@ -154,10 +154,10 @@ public final class ConfigLoader {
         return files;
     }
 
-    private DestinationConfig destination(String name, Path file) {
+    private DestinationConfig destination(String name, Path file, Path data) {
         Layer own = Layer.ofFile(file, serverFile);
         review(own, Setting::isPerInstance);
-        return DestinationLoader.load(name, overridden(own));
+        return DestinationLoader.load(name, overridden(own), data);
     }
 
     private Layer overridden(Layer file) {

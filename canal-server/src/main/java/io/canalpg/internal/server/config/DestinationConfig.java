@@ -1,6 +1,7 @@
 package io.canalpg.internal.server.config;
 
 import io.canalpg.internal.pg.SourceSettings;
+import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.store.Demand;
 import java.util.List;
 
@@ -19,6 +20,28 @@ public record DestinationConfig(
 
     public long ringBytes() {
         return (long) ringEntries * memoryUnit;
+    }
+
+    public boolean isProvisional() {
+        return source.decoding().isImmediate();
+    }
+
+    /** A client that took provisional rows for committed ones, or the other way round, would corrupt its data. */
+    public void requireAgreement(boolean clientTakesProvisional) {
+        if (isProvisional() && !clientTakesProvisional) {
+            throw new Failure(
+                    Failure.Code.PROVISIONAL_ROWS,
+                    "destination " + name
+                            + " has pg.streaming = immediate, so it sends rows that may yet be rolled back,"
+                            + " and this client has not said that it understands them.",
+                    "use Canal PG's client with provisional(), or another destination.");
+        }
+        if (!isProvisional() && clientTakesProvisional) {
+            throw new Failure(
+                    Failure.Code.PROVISIONAL_ROWS,
+                    "this client asks for provisional rows, and destination " + name + " sends only committed ones.",
+                    "set canal.instance.pg.streaming = immediate, or leave out provisional().");
+        }
     }
 
     /** What a client's batch size means here. */

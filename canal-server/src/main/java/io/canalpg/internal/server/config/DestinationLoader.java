@@ -1,10 +1,13 @@
 package io.canalpg.internal.server.config;
 
+import io.canalpg.internal.pg.Decoding;
 import io.canalpg.internal.pg.SourceSettings;
 import io.canalpg.internal.pg.encode.Presentation;
 import io.canalpg.internal.pg.link.Endpoint;
+import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.filter.InstanceFilter;
 import io.canalpg.protocol.EventType;
+import java.nio.file.Path;
 import java.util.EnumSet;
 import java.util.Map;
 import java.util.Set;
@@ -30,13 +33,18 @@ final class DestinationLoader {
 
     private DestinationLoader() {}
 
-    static DestinationConfig load(String name, Layer layer) {
+    static DestinationConfig load(String name, Layer layer, Path dataFolder) {
         // These have one legal value so far, and reading them refuses any other.
         layer.get(Settings.PLUGIN);
         layer.get(Settings.STORE);
+        if (layer.get(Settings.STREAMING) == Decoding.Streaming.IMMEDIATE) {
+            refuseBesideImmediate(
+                    layer, Settings.DROP_BOUNDARIES, "a provisional row counts only with its commit marker");
+            refuseBesideImmediate(layer, Settings.ISOLATE_DDL, "provisional DDL may yet be rolled back");
+        }
         return new DestinationConfig(
                 name,
-                source(name, layer),
+                source(name, layer, dataFolder),
                 layer.get(Settings.LAZY),
                 layer.get(Settings.SUBSCRIBERS),
                 layer.get(Settings.RING_ENTRIES),
@@ -47,7 +55,16 @@ final class DestinationLoader {
                 layer.get(Settings.WAL_WARNING));
     }
 
-    private static SourceSettings source(String destination, Layer layer) {
+    private static void refuseBesideImmediate(Layer layer, Setting<Boolean> setting, String why) {
+        if (layer.get(setting)) {
+            throw new Failure(
+                    Failure.Code.BAD_SETTING,
+                    setting.key() + " cannot go with " + Settings.STREAMING.key() + " = immediate: " + why + ".",
+                    "remove one of them.");
+        }
+    }
+
+    private static SourceSettings source(String destination, Layer layer, Path dataFolder) {
         Endpoint endpoint = new Endpoint(
                 layer.get(Settings.ADDRESS),
                 layer.get(Settings.DATABASE),
@@ -71,7 +88,13 @@ final class DestinationLoader {
                 filter(layer),
                 presentation,
                 layer.get(Settings.DDL),
-                layer.get(Settings.MESSAGES));
+                layer.get(Settings.MESSAGES),
+                new Decoding(
+                        layer.get(Settings.STREAMING),
+                        dataFolder,
+                        layer.get(Settings.SPOOL_BYTES),
+                        layer.get(Settings.THREADS),
+                        layer.get(Settings.CATCH_UP)));
     }
 
     private static InstanceFilter filter(Layer layer) {

@@ -1,6 +1,7 @@
 package io.canalpg.internal.server.config;
 
 import io.canalpg.internal.pg.DdlMode;
+import io.canalpg.internal.pg.Decoding;
 import io.canalpg.internal.pg.catalog.Slot;
 import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.protocol.ZooKeeperLayout;
@@ -146,6 +147,30 @@ final class Settings {
             "512MB",
             Values::size,
             "Warn, naming who is behind, when the slot keeps more WAL than this.");
+    static final Setting<Decoding.Streaming> STREAMING = declare(
+            "canal.instance.pg.streaming",
+            "commit",
+            "off",
+            Values.constantOf(Decoding.Streaming.class),
+            "What happens to [open transactions](transactions.md): spooled until their `commit`, left to PostgreSQL (`off`), or delivered at once (`immediate`).");
+    static final Setting<Long> SPOOL_BYTES = declare(
+            "canal.instance.pg.spool.maxBytes",
+            "16GB",
+            "1GB",
+            Values::size,
+            "The most that open transactions may take in the data folder.");
+    static final Setting<Integer> THREADS = declare(
+            "canal.instance.parser.parallelThreadSize",
+            "1",
+            "4",
+            Values.integer(1, 32),
+            "The threads that [encode](performance.md#threads), from 1 to 32.");
+    static final Setting<Boolean> CATCH_UP = declare(
+            "canal.instance.pg.catchUp",
+            "true",
+            "false",
+            Values::bool,
+            "Read a backlog from a nearby server [in bursts](performance.md#catching-up).");
     static final Setting<DdlMode> DDL = declare(
             "canal.instance.pg.ddl",
             "auto",

@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
@@ -57,6 +58,7 @@ final class LiveDestination implements Destination, SourceListener {
         this.source = new PgSource(
                 config.source(), new StoreSink(store), new LedgerJournal(ledger, store, state, sourceName), this);
         config.reservedSubscribers().forEach(name -> store.subscribe(name, null));
+        requireOneSubscriber(store.progress().subscribers().keySet());
         // This also reserves batch ids, before the first is given out.
         ledger.save(store::progress);
         this.stateThread =
@@ -104,6 +106,9 @@ final class LiveDestination implements Destination, SourceListener {
     /** What cannot be saved is undone, or it could fail every later save too. */
     private void enrol(String subscriber, String filter, Holder holder) {
         Progress.Place before = ledger.progress().subscribers().get(subscriber);
+        Set<String> withThisOne = new TreeSet<>(store.progress().subscribers().keySet());
+        withThisOne.add(subscriber);
+        requireOneSubscriber(withThisOne);
         boolean isNew = store.subscribe(subscriber, filter.isBlank() ? null : filter(filter));
         try {
             ledger.save(store::progress);
@@ -122,8 +127,25 @@ final class LiveDestination implements Destination, SourceListener {
         startSource();
     }
 
+    /** Starting over for one reader of provisional rows would do so for all. */
+    private void requireOneSubscriber(Set<String> subscribers) {
+        if (config.isProvisional() && subscribers.size() > 1) {
+            throw new Failure(
+                    Failure.Code.PROVISIONAL_ROWS,
+                    "with pg.streaming = immediate, destination " + config.name() + " can have one subscriber, not "
+                            + subscribers + ".",
+                    "give each a destination of its own. One that is stored must unsubscribe first.");
+        }
+    }
+
     @Override
     public CompletableFuture<Feed> observe(String filter, Holder holder) {
+        if (config.isProvisional()) {
+            throw new Failure(
+                    Failure.Code.PROVISIONAL_ROWS,
+                    "a destination with pg.streaming = immediate cannot be observed.",
+                    "subscribe to it.");
+        }
         return CompletableFuture.supplyAsync(() -> store.observe(filter(filter), holder), this::onStateThread);
     }
 

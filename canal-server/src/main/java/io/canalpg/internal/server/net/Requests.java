@@ -51,6 +51,7 @@ final class Requests {
     CompletableFuture<Feed> subscribe(Sub request) {
         Target target = Target.of(request.getDestination(), request.getClientId());
         Destination destination = target.resolve(destinations);
+        destination.config().requireAgreement(request.getProvisional());
         requireRoomFor(target);
         return keep(
                 target,
@@ -94,6 +95,7 @@ final class Requests {
     CompletableFuture<Delivery> get(Get request) {
         Target target = Target.of(request.getDestination(), request.getClientId());
         Destination destination = target.resolve(destinations);
+        destination.config().requireAgreement(request.getProvisional());
         requireRoomFor(target);
         Feed held = feeds.get(target);
         return held != null

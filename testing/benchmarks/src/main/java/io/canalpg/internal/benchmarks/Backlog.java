@@ -1,36 +1,125 @@
 package io.canalpg.internal.benchmarks;
 
 import io.canalpg.internal.fixtures.Database;
+import io.canalpg.internal.fixtures.Run;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.sql.SQLException;
 
-/** Changes that wait behind one slot. Each contender drains a copy of that slot. */
-record Backlog(Database database, long rows, String endLsn) {
+/** Changes that wait behind one slot, in a database of their own. Each contender drains a copy of that slot. */
+record Backlog(String name, Database database, long rows, String endLsn) implements AutoCloseable {
     static final String PUBLICATION = "benchmark";
+    static final String ORIGINAL_SLOT = "original";
 
-    private static final String ORIGINAL_SLOT = "original";
-    private static final int ROWS_PER_TRANSACTION = 1000;
+    static final String WIDE_TABLE = """
+            CREATE TABLE wide (id bigint PRIMARY KEY, n int, amount numeric, open boolean, at timestamptz,
+                a text, b text, c text, d text, e text, f text, g text, h text, i text, j text)""";
 
-    /** Inserts of five small columns, a thousand to a transaction. */
-    static Backlog narrow(Database database, long transactions) throws SQLException {
-        database.execute(
-                "CREATE TABLE narrow (id bigint PRIMARY KEY, n int, amount numeric, note text, at timestamptz)",
-                "CREATE PUBLICATION " + PUBLICATION + " FOR TABLE narrow",
-                "SELECT pg_create_logical_replication_slot('" + ORIGINAL_SLOT + "', 'pgoutput')",
-                """
-                DO $$ BEGIN
-                    FOR t IN 0..%1$d - 1 LOOP
-                        INSERT INTO narrow SELECT g, g %% 1000, (g / 100.0)::numeric(12,2), md5(g::text), clock_timestamp()
-                        FROM generate_series(t::int8 * %2$d + 1, (t::int8 + 1) * %2$d) g;
-                        COMMIT;
-                    END LOOP;
-                END $$
-                """.formatted(transactions, ROWS_PER_TRANSACTION));
-        String end = database.value("SELECT pg_current_wal_lsn()");
-        database.execute("CHECKPOINT");
-        return new Backlog(database, transactions * ROWS_PER_TRANSACTION, end);
+    /** Takes the first and the last id. */
+    static final String WIDE_ROWS = """
+            INSERT INTO wide SELECT id, id %% 1000, (id / 100.0)::numeric(12,2), true, clock_timestamp(), s, s, s, s, s, s, s, s, s, s
+            FROM generate_series(%s, %s) id, repeat(md5(id::text), 3) s""";
+
+    private static final String NARROW_TABLE =
+            "CREATE TABLE narrow (id bigint PRIMARY KEY, n int, amount numeric, note text, at timestamptz)";
+    private static final String NARROW_ROWS = """
+            INSERT INTO narrow SELECT id, id %% 1000, (id / 100.0)::numeric(12,2), md5(id::text), clock_timestamp()
+            FROM generate_series(%s, %s) id""";
+
+    /** Inserts of five small columns. */
+    static Backlog narrow(String name, Database database, long rows, long perTransaction) throws SQLException {
+        open(database, NARROW_TABLE);
+        return fill(name, database, NARROW_ROWS, rows, perTransaction);
     }
 
-    void copySlot(String name) throws SQLException {
-        database.execute("SELECT pg_copy_logical_replication_slot('" + ORIGINAL_SLOT + "', '" + name + "')");
+    /** Inserts of fifteen columns, about 1 KB a row. */
+    static Backlog wide(String name, Database database, long rows, long perTransaction) throws SQLException {
+        open(database, WIDE_TABLE);
+        return fill(name, database, WIDE_ROWS, rows, perTransaction);
+    }
+
+    static Backlog wideUpdates(Database database, long rows) throws SQLException {
+        open(database, WIDE_TABLE, WIDE_ROWS.formatted(1, rows));
+        return fill("wide updates", database, "UPDATE wide SET n = n + 1 WHERE id BETWEEN %s AND %s", rows, 1000);
+    }
+
+    /** Three updates and an insert in each transaction. */
+    static Backlog pgbench(Database database, long rows) throws SQLException, IOException, InterruptedException {
+        // It takes no --dbname before version 17.
+        ProcessBuilder pgbench = database.tool(Path.of("pgbench"));
+        String url = pgbench.command().remove(1).substring("--dbname=".length());
+        Run.of(pgbench.command("pgbench", "--initialize", "--scale=10", url), "")
+                .succeeded();
+        open(database);
+        Run.of(
+                        pgbench.command(
+                                "pgbench",
+                                "--no-vacuum",
+                                "--protocol=prepared",
+                                "--client=4",
+                                "--transactions=" + rows / 16,
+                                url),
+                        "")
+                .succeeded();
+        return ended("pgbench", database, rows / 16 * 16);
+    }
+
+    /** Runs the statements, and then makes the publication and the slot. */
+    static void open(Database database, String... statements) throws SQLException {
+        database.execute(statements);
+        database.execute(
+                "CREATE PUBLICATION " + PUBLICATION + " FOR ALL TABLES",
+                "SELECT pg_create_logical_replication_slot('" + ORIGINAL_SLOT + "', 'pgoutput')");
+    }
+
+    /** A function call that gives a slot's messages, and leaves them there. */
+    static String peek(String slot) {
+        return "pg_logical_slot_peek_binary_changes('%s', NULL, NULL, 'proto_version', '1', 'publication_names', '%s')"
+                .formatted(slot, PUBLICATION);
+    }
+
+    private static Backlog fill(String name, Database database, String statement, long rows, long perTransaction)
+            throws SQLException {
+        long transactions = rows / perTransaction;
+        database.execute("DO $$ BEGIN FOR t IN 0..%d - 1 LOOP %s; COMMIT; END LOOP; END $$"
+                .formatted(
+                        transactions,
+                        statement.formatted(
+                                "t::int8 * " + perTransaction + " + 1", "(t::int8 + 1) * " + perTransaction)));
+        return ended(name, database, transactions * perTransaction);
+    }
+
+    private static Backlog ended(String name, Database database, long rows) throws SQLException {
+        String end = database.value("SELECT pg_current_wal_lsn()");
+        database.execute("CHECKPOINT");
+        return new Backlog(name, database, rows, end);
+    }
+
+    long pluginBytes() throws SQLException {
+        return Long.parseLong(database.value("SELECT sum(length(data)) FROM " + peek(ORIGINAL_SLOT)));
+    }
+
+    /** The same, reached through another port. */
+    Backlog via(int port) {
+        return new Backlog(
+                name, new Database(port, database.name(), database.user(), database.password()), rows, endLsn);
+    }
+
+    String copySlot() throws SQLException {
+        return database.value("SELECT slot_name FROM pg_copy_logical_replication_slot('" + ORIGINAL_SLOT
+                + "', 'copy_' || (SELECT count(*) FROM pg_replication_slots))");
+    }
+
+    @Override
+    public void close() throws SQLException {
+        dropSlots(database);
+        database.execute("DROP SCHEMA public CASCADE", "CHECKPOINT");
+    }
+
+    /** Waits for their readers to be gone, which takes a while if they were killed amid decoding. */
+    static void dropSlots(Database database) throws SQLException {
+        database.execute(
+                "DO $$ BEGIN WHILE EXISTS (SELECT FROM pg_replication_slots WHERE active) LOOP PERFORM pg_sleep(0.05); END LOOP; END $$",
+                "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots");
     }
 }

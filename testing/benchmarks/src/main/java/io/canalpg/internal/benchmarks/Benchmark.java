@@ -1,42 +1,124 @@
 package io.canalpg.internal.benchmarks;
 
+import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.fixtures.Postgres;
+import io.canalpg.internal.fixtures.TcpProxy;
 import io.canalpg.internal.fixtures.ZooKeeperServer;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 
-/** Arguments: the checkout, then optionally the suite ({@code speed} or {@code cluster}), the rows and the rounds. */
+/** Arguments: the checkout, then the suites to run. The properties {@code rounds} and {@code scale} shorten them. */
 public final class Benchmark {
-    private Benchmark() {}
+    private static final List<String> USUAL = List.of("narrow", "wide", "updates", "tiny", "pgbench", "live");
+    private static final List<String> OTHERS = List.of("size", "distant", "threads", "cluster");
+    private static final Duration ONE_WAY = Duration.ofMillis(10);
+
+    private final Path checkout;
+    private final Postgres postgres;
+    private final int rounds = Integer.getInteger("rounds", 3);
+    private final double scale = Double.parseDouble(System.getProperty("scale", "1"));
+    private final Race race = new Race(rounds);
+    private final Contender toStock;
+    private final Contender.Follower toOurs;
+    private final Contender.Follower withoutCatchUp;
+
+    private Benchmark(Path checkout, Postgres postgres) {
+        this.checkout = checkout;
+        this.postgres = postgres;
+        this.toStock = new ToStockClient("Canal PG to canal.client 1.1.8", checkout, "");
+        this.toOurs = new ToOurClient("Canal PG to its own client", checkout, List.of());
+        this.withoutCatchUp = new ToOurClient(
+                "Canal PG with pg.catchUp = false", checkout, List.of("canal.instance.pg.catchUp = false"));
+    }
 
     public static void main(String[] arguments) throws Exception {
-        Path checkout = Path.of(arguments[0]);
-        String suite = arguments.length > 1 ? arguments[1] : "speed";
-        if (!List.of("speed", "cluster").contains(suite)) {
-            System.err.println("Usage: testing/benchmark.sh [speed|cluster [ROWS [ROUNDS]]]");
+        List<String> suites = arguments.length > 1 ? List.of(arguments).subList(1, arguments.length) : USUAL;
+        if (!suites.stream().allMatch(suite -> USUAL.contains(suite) || OTHERS.contains(suite))) {
+            System.err.println("The suites are " + USUAL + ", which run by default, and " + OTHERS + ".");
             System.exit(2);
         }
-        long rows = arguments.length > 2 ? Long.parseLong(arguments[2]) : 2_000_000;
-        int rounds = arguments.length > 3 ? Integer.parseInt(arguments[3]) : 3;
-        Contender withFiles = new CanalPg("Canal PG to canal.client 1.1.8", checkout, "");
-
         try (Postgres postgres = Postgres.launch("max_wal_size = 4GB", "autovacuum = off")) {
-            Backlog backlog = Backlog.narrow(postgres.newDatabase(), rows / 1000);
             System.out.printf(
-                    "narrow: %,d rows, PostgreSQL %s, %d cores%n",
-                    backlog.rows(),
-                    backlog.database().value("SHOW server_version"),
+                    "PostgreSQL %s, %d cores%n",
+                    postgres.database("postgres").value("SHOW server_version"),
                     Runtime.getRuntime().availableProcessors());
-            Race race = new Race(backlog, rounds);
-            if (suite.equals("speed")) {
-                race.run(withFiles, new RecvLogical());
-                return;
-            }
-            try (ZooKeeperServer zooKeeper = new ZooKeeperServer()) {
-                race.run(new CanalPg("The same with cursors in ZooKeeper", checkout, zooKeeper.address()), withFiles);
-                System.out.println("from losing the active server to the next row at our client:");
-                new Takeovers(checkout, postgres.newDatabase(), zooKeeper).run(rounds);
+            Benchmark benchmark = new Benchmark(Path.of(arguments[0]), postgres);
+            for (String suite : suites) {
+                benchmark.run(suite);
             }
         }
+    }
+
+    private void run(String suite) throws Exception {
+        Database database = postgres.newDatabase();
+        switch (suite) {
+            case "narrow" -> againstPeers(Backlog.narrow(suite, database, scaled(2_000_000), 1000));
+            case "wide" -> againstPeers(Backlog.wide(suite, database, scaled(500_000), 1000));
+            case "updates" -> againstPeers(Backlog.wideUpdates(database, scaled(500_000)));
+            case "tiny" -> againstPeers(Backlog.narrow(suite, database, scaled(500_000), 1));
+            case "pgbench" -> againstPeers(Backlog.pgbench(database, scaled(400_000)));
+            case "live" -> {
+                Live live = new Live(database, rounds);
+                live.run(List.of(new Debezium(checkout), toOurs));
+                live.idle(toOurs);
+                Backlog.dropSlots(database);
+            }
+            case "size" -> sizes();
+            case "distant" ->
+                distances(Backlog.narrow("narrow, on loopback and then 20 ms away", database, scaled(1_000_000), 1000));
+            case "threads" -> org.openjdk.jmh.Main.main(new String[] {EncodingBenchmark.class.getName()});
+            default -> cluster(Backlog.narrow(suite, database, scaled(2_000_000), 1000));
+        }
+    }
+
+    private void againstPeers(Backlog backlog) throws Exception {
+        try (backlog) {
+            race.run(
+                    backlog,
+                    backlog.pluginBytes(),
+                    List.of(new Debezium(checkout), new RecvLogical(), new SqlDecoding(), toStock, toOurs));
+        }
+    }
+
+    private void sizes() throws Exception {
+        for (long rows : List.of(scaled(1_000_000), scaled(10_000_000))) {
+            try (Backlog backlog = Backlog.wide("wide backlog", postgres.newDatabase(), rows, 1000)) {
+                race.run(backlog, 0, List.of(toOurs));
+            }
+            try (Backlog backlog = Backlog.wide("one wide transaction", postgres.newDatabase(), rows / 2, rows / 2)) {
+                race.run(backlog, 0, List.of(toOurs));
+            }
+        }
+    }
+
+    private void distances(Backlog backlog) throws Exception {
+        try (backlog;
+                TcpProxy link = new TcpProxy(postgres.port(), ONE_WAY)) {
+            race.run(backlog, 0, List.of(withoutCatchUp, toOurs));
+            race.run(backlog.via(link.port()), 0, List.of(withoutCatchUp, toOurs));
+        }
+    }
+
+    private void cluster(Backlog backlog) throws Exception {
+        try (ZooKeeperServer zooKeeper = new ZooKeeperServer()) {
+            try (backlog) {
+                race.run(
+                        backlog,
+                        0,
+                        List.of(
+                                toStock,
+                                new ToStockClient(
+                                        "The same with cursors in ZooKeeper", checkout, zooKeeper.address())));
+            }
+            System.out.println("from losing the active server to the next row at our client:");
+            Database database = postgres.newDatabase();
+            new Takeovers(checkout, database, zooKeeper).run(rounds);
+            Backlog.dropSlots(database);
+        }
+    }
+
+    private long scaled(long rows) {
+        return Math.round(rows * scale);
     }
 }

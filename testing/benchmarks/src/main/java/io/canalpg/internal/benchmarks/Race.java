@@ -1,35 +1,64 @@
 package io.canalpg.internal.benchmarks;
 
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.function.ToDoubleFunction;
 
-/** Has two contenders drain one backlog in turns, and compares their medians. */
-record Race(Backlog backlog, int rounds) {
-    void run(Contender ours, Contender peer) throws IOException, InterruptedException, SQLException {
-        List<Double> ourRates = new ArrayList<>();
-        List<Double> peerRates = new ArrayList<>();
-        for (int round = 1; round <= rounds; round++) {
-            peerRates.add(rate(peer, "peer_" + round));
-            ourRates.add(rate(ours, "ours_" + round));
+/** Has contenders drain one backlog in turns, and prints their medians. */
+record Race(int rounds) {
+    /** Ratios are to the first contender. With {@code pluginBytes} 0, no volume is shown. */
+    void run(Backlog backlog, long pluginBytes, List<Contender> contenders)
+            throws IOException, InterruptedException, SQLException {
+        Map<Contender, List<Contender.Drained>> results = new LinkedHashMap<>();
+        Map<Contender, List<Double>> wholeSeconds = new HashMap<>();
+        for (int round = 0; round < rounds; round++) {
+            for (Contender contender : contenders) {
+                String slot = backlog.copySlot();
+                long start = System.nanoTime();
+                results.computeIfAbsent(contender, first -> new ArrayList<>()).add(contender.drain(backlog, slot));
+                wholeSeconds
+                        .computeIfAbsent(contender, first -> new ArrayList<>())
+                        .add((System.nanoTime() - start) / 1e9);
+            }
         }
-        double ourRate = median(ourRates);
-        double peerRate = median(peerRates);
         System.out.printf(
-                "medians: %,.0f against %,.0f rows/s, a ratio of %.2f%n", ourRate, peerRate, ourRate / peerRate);
+                "%n%s: %,d rows%n%-34s %9s %7s %7s %11s %8s %8s  %s%n",
+                backlog.name(),
+                backlog.rows(),
+                "",
+                "rows/s",
+                "ratio",
+                "MB/s",
+                "CPU us/row",
+                "RSS MB",
+                "whole s",
+                "each round, in 1000 rows/s");
+        ToDoubleFunction<Contender.Drained> rate =
+                drained -> backlog.rows() * 1e9 / (double) drained.time().toNanos();
+        double base = median(results.values().iterator().next(), rate);
+        results.forEach((contender, drains) -> System.out.printf(
+                "%-34s %,9.0f %7.2f %7.1f %11.1f %8.0f %8.1f  %s%n",
+                contender.name(),
+                median(drains, rate),
+                median(drains, rate) / base,
+                median(drains, rate) * (double) pluginBytes / (double) backlog.rows() / 1e6,
+                median(drains, drained -> drained.usage().cpuSeconds()) * 1e6 / (double) backlog.rows(),
+                median(drains, drained -> drained.usage().peakMegabytes()),
+                median(requireNonNull(wholeSeconds.get(contender)), seconds -> seconds),
+                drains.stream()
+                        .map(drained -> Math.round(rate.applyAsDouble(drained) / 1000))
+                        .toList()));
     }
 
-    private double rate(Contender contender, String slot) throws IOException, InterruptedException, SQLException {
-        backlog.copySlot(slot);
-        double rate =
-                backlog.rows() * 1e9 / (double) contender.drain(backlog, slot).toNanos();
-        System.out.printf("  %-40s %,10.0f rows/s%n", contender.name(), rate);
-        return rate;
-    }
-
-    private static double median(List<Double> values) {
-        List<Double> sorted = values.stream().sorted().toList();
-        return (sorted.get(sorted.size() / 2) + sorted.get((sorted.size() - 1) / 2)) / 2;
+    static <T> double median(List<T> results, ToDoubleFunction<T> measure) {
+        double[] sorted = results.stream().mapToDouble(measure).sorted().toArray();
+        return (sorted[sorted.length / 2] + sorted[(sorted.length - 1) / 2]) / 2;
     }
 }

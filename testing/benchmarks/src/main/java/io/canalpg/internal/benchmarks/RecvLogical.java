@@ -21,7 +21,7 @@ record RecvLogical() implements Contender {
 
     /** Timed from the start of the stream, which is within a few milliseconds of the first row. */
     @Override
-    public Duration drain(Backlog backlog, String slot) throws IOException, InterruptedException {
+    public Drained drain(Backlog backlog, String slot) throws IOException, InterruptedException {
         Database database = backlog.database();
         ProcessBuilder command = new ProcessBuilder(
                 "pg_recvlogical",
@@ -50,6 +50,6 @@ record RecvLogical() implements Contender {
         if (process.waitFor() != 0 || start == 0) {
             throw new IOException("pg_recvlogical failed: " + said);
         }
-        return Duration.ofNanos(System.nanoTime() - start);
+        return new Drained(Duration.ofNanos(System.nanoTime() - start), Usage.NONE);
     }
 }

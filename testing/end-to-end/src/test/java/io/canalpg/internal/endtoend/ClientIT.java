@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Random;
 import org.junit.jupiter.api.Test;
 
 class ClientIT extends Product {
@@ -156,5 +157,29 @@ class ClientIT extends Product {
             assertThat(client.get(1).isEmpty()).isTrue();
         }
         assertThat(startup.waitFor()).isZero();
+    }
+
+    @Test
+    void batchesInFlightKeepTheirOrderThroughRollbacksAndCalls() throws Exception {
+        daemon.start();
+        try (CanalClient client = client().batchesInFlight(4).connect()) {
+            client.subscribe();
+            db.execute("INSERT INTO t SELECT generate_series(1, 60000)");
+            Random random = new Random(1);
+            for (int next = 1; next <= 60_000; ) {
+                Batch batch = client.getWithoutAck(32, PATIENCE);
+                if (random.nextInt(4) == 0) {
+                    client.rollback(batch);
+                    continue;
+                }
+                for (Change change : batch.changes()) {
+                    assertThat(change.after().getInt("id")).isEqualTo(next++);
+                }
+                client.ack(batch);
+                if (random.nextInt(8) == 0) {
+                    client.subscribe();
+                }
+            }
+        }
     }
 }

@@ -5,24 +5,30 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.fixtures.Postgres;
 import java.util.List;
-import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class CrashIT extends Product {
-    @Test
-    void theReplayEqualsTheTablesAfterKillsAndRestarts() throws Exception {
+    @ParameterizedTest(name = "pg.streaming = {0}")
+    @CsvSource({"commit, 1, 6", "off, 3, 2", "immediate, 2, 5"})
+    void theReplayEqualsTheTablesAfterKillsAndRestarts(String streaming, int threads, int rounds) throws Exception {
         // The source keeps fsync on: a crash must not undo what it has sent.
-        try (Postgres server = Postgres.launch("fsync = on")) {
+        try (Postgres server = Postgres.launch("fsync = on", "logical_decoding_work_mem = 64kB")) {
             Database source = server.newDatabase();
             source.execute(Writers.TABLES);
             // A ring that the larger transactions do not fit in.
-            daemon.capture(source, "canal.instance.memory.buffer.size = 128");
+            daemon.capture(
+                    source,
+                    "canal.instance.memory.buffer.size = 128",
+                    "canal.instance.pg.streaming = " + streaming,
+                    "canal.instance.parser.parallelThreadSize = " + threads);
             daemon.configure("canal.properties", List.of("canal.file.flush.period = 100"));
             daemon.start();
 
-            try (Replica replica = new Replica(db, daemon.address())) {
+            try (Replica replica = new Replica(db, daemon.address(), streaming.equals("immediate"))) {
                 Writers writers = new Writers(source, 4);
                 try (writers) {
-                    for (int round = 0; round < 6; round++) {
+                    for (int round = 0; round < rounds; round++) {
                         replica.awaitProgress();
                         daemon.kill();
                         daemon.start();
@@ -35,9 +41,12 @@ class CrashIT extends Product {
                         }
                     }
                 }
+                source.execute(Writers.LARGE);
                 replica.requireEqualTo(source);
-                assertThat(source.holds("(SELECT count(*) FROM journal) > 10000"))
+                assertThat(source.holds("(SELECT count(*) FROM journal) > " + 1500 * rounds))
                         .isTrue();
+                assertThat(source.holds("stream_txns > 0 FROM pg_stat_replication_slots"))
+                        .isEqualTo(!streaming.equals("off"));
             }
         }
     }

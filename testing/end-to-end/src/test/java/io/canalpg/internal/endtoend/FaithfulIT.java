@@ -8,6 +8,7 @@ import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.fixtures.Postgres;
 import io.canalpg.internal.fixtures.PostgresBinaries;
 import io.canalpg.internal.fixtures.Run;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.stream.Stream;
@@ -132,6 +133,20 @@ class FaithfulIT extends Product {
                     .execute(
                             "DELETE FROM keyless; ALTER TABLE keyed DROP CONSTRAINT keyed_pkey; UPDATE keyed SET id = 2");
             assertThat(copy.value("SELECT id FROM app.keyed")).isEqualTo("2");
+
+            Path wanted = Files.write(
+                    daemon.home().resolve("wanted"),
+                    Run.of(bin.resolve("pg_restore").toString(), "--list", dump)
+                            .output()
+                            .lines()
+                            .filter(line -> !line.contains("canal_pg$") && !line.contains("canal_example"))
+                            .toList());
+            Run.of(
+                            server.newDatabase("OWNER app")
+                                    .as("app", "x")
+                                    .tool(bin.resolve("pg_restore"), "--exit-on-error", "--use-list=" + wanted, dump),
+                            "")
+                    .succeeded();
         }
     }
 

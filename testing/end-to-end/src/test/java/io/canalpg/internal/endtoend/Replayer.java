@@ -2,7 +2,6 @@ package io.canalpg.internal.endtoend;
 
 import static org.awaitility.Awaitility.await;
 
-import io.canalpg.client.Batch;
 import io.canalpg.client.CanalClient;
 import io.canalpg.client.Change;
 import io.canalpg.client.ClientBuilder;
@@ -18,6 +17,7 @@ import java.sql.Types;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
 
@@ -30,6 +30,7 @@ final class Replayer {
     static final String THROUGH_ZOOKEEPER = "zk:";
 
     private static final int VIOLATION = 3;
+    private static final boolean PROVISIONAL = Boolean.getBoolean("provisional");
 
     private final Connection target;
 
@@ -47,7 +48,16 @@ final class Replayer {
                         .ignoreExceptions()
                         .until(() -> builder(arguments[0]).connect(), Objects::nonNull)) {
             client.subscribe();
-            client.consume(16, new Replayer(connection)::apply);
+            Replayer replayer = new Replayer(connection);
+            CommittedOnly committed = new CommittedOnly();
+            client.consume(
+                    16,
+                    batch -> replayer.apply(
+                            PROVISIONAL
+                                    ? committed.of(batch)
+                                    : batch.changes().stream()
+                                            .map(change -> Map.entry(change.gtid(), List.of(change)))
+                                            .toList()));
         } catch (SQLException | RuntimeException e) {
             e.printStackTrace();
             System.exit(VIOLATION);
@@ -58,19 +68,24 @@ final class Replayer {
         return server.startsWith(THROUGH_ZOOKEEPER)
                 ? CanalClient.clusterBuilder(server.substring(THROUGH_ZOOKEEPER.length()), "example")
                         .zooKeeperSessionTimeout(Duration.ofSeconds(4))
-                : CanalClient.builder(server, "example");
+                : PROVISIONAL
+                        ? CanalClient.builder(server, "example").provisional()
+                        : CanalClient.builder(server, "example").batchesInFlight(3);
     }
 
-    private void apply(Batch batch) throws SQLException {
+    /** Takes changes in groups, each of which has one gtid. */
+    private void apply(List<Map.Entry<String, List<Change>>> groups) throws SQLException {
         String applied;
         try (ResultSet row = target.createStatement().executeQuery("SELECT gtid FROM replayed FOR UPDATE")) {
             row.next();
             applied = row.getString(1);
         }
-        for (Change change : batch.changes()) {
-            if (change.gtid().compareTo(applied) > 0) {
-                apply(change);
-                applied = change.gtid();
+        for (Map.Entry<String, List<Change>> group : groups) {
+            if (group.getKey().compareTo(applied) > 0) {
+                for (Change change : group.getValue()) {
+                    apply(change);
+                }
+                applied = group.getKey();
             }
         }
         execute("UPDATE replayed SET gtid = ?", List.of(applied));

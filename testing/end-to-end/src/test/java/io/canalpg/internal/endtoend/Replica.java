@@ -16,9 +16,15 @@ final class Replica implements AutoCloseable {
 
     private final Database target;
     private final String server;
+    private final boolean provisional;
     private final Deque<Process> replayers = new ArrayDeque<>();
 
     Replica(Database target, String server) throws SQLException, IOException {
+        this(target, server, false);
+    }
+
+    Replica(Database target, String server, boolean provisional) throws SQLException, IOException {
+        this.provisional = provisional;
         this.target = target;
         this.server = server;
         target.execute(Writers.TABLES, "CREATE TABLE replayed AS SELECT '' AS gtid");
@@ -72,6 +78,7 @@ final class Replica implements AutoCloseable {
         replayers.add(new ProcessBuilder(
                         StockClient.java(),
                         "-XX:TieredStopAtLevel=1",
+                        "-Dprovisional=" + provisional,
                         "-cp",
                         System.getProperty("java.class.path"),
                         Replayer.class.getName(),

@@ -20,6 +20,9 @@ final class Writers implements AutoCloseable {
             CREATE TABLE journal (id uuid PRIMARY KEY, at timestamptz, amount numeric);
             CREATE TABLE scratch (id uuid PRIMARY KEY)""";
 
+    /** More than a small {@code logical_decoding_work_mem}. */
+    static final String LARGE = journal(1500);
+
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final List<Future<?>> results = new ArrayList<>();
     private volatile boolean closed;
@@ -55,7 +58,7 @@ final class Writers implements AutoCloseable {
             case 0 -> journal(1500);
             case 1 -> "DELETE FROM account WHERE id = " + id;
             case 2 -> "UPDATE account SET id = " + random.nextInt(200) + " WHERE id = " + id;
-            case 3 -> "SAVEPOINT s; " + journal(300) + "; ROLLBACK TO s";
+            case 3 -> "SAVEPOINT s; " + journal(900) + "; ROLLBACK TO s";
             case 4 -> "TRUNCATE scratch";
             case 5 -> "INSERT INTO scratch VALUES (gen_random_uuid())";
             default -> """

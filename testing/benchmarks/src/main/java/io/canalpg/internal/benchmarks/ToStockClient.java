@@ -9,16 +9,11 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /** The packaged daemon with its default settings, and the stock client parsing every row and acknowledging. */
-record CanalPg(String name, Path checkout, String zkServers) implements Contender {
-
+record ToStockClient(String name, Path checkout, String zkServers) implements Contender {
     @Override
-    public Duration drain(Backlog backlog, String slot) throws IOException, InterruptedException {
-        try (Installation daemon = Installation.unpack(checkout);
+    public Drained drain(Backlog backlog, String slot) throws IOException, InterruptedException {
+        try (Installation daemon = ToOurClient.install(checkout, backlog.database(), slot);
                 StockClient client = new StockClient(checkout, "1.1.8")) {
-            daemon.capture(
-                    backlog.database(),
-                    "canal.instance.pg.slot = " + slot,
-                    "canal.instance.pg.publication = " + Backlog.PUBLICATION);
             if (!zkServers.isEmpty()) {
                 daemon.configure("canal.properties", List.of("canal.zkServers = " + zkServers + "/" + slot));
             }
@@ -33,8 +28,9 @@ record CanalPg(String name, Path checkout, String zkServers) implements Contende
                 }
             }
             client.call("subscribe");
-            return Duration.ofNanos(
+            Duration time = Duration.ofNanos(
                     Long.parseLong(client.call("drain " + backlog.rows()).get(0)));
+            return new Drained(time, Usage.of(daemon.process().orElseThrow()));
         }
     }
 }

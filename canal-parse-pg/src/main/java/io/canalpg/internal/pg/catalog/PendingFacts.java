@@ -1,0 +1,73 @@
+package io.canalpg.internal.pg.catalog;
+
+import io.canalpg.internal.protocol.Position;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** What an open transaction has taught, kept from the history until it commits. Owned by the capture thread. */
+public final class PendingFacts implements TableFacts {
+    private record Lesson<V>(int savepoint, int table, V value) {}
+
+    private final TableHistory history;
+
+    /** Newest first. */
+    private final Deque<Lesson<List<String>>> keys = new ArrayDeque<>();
+
+    private final Deque<Lesson<Shape>> shapes = new ArrayDeque<>();
+    private int savepoint;
+
+    public PendingFacts(TableHistory history) {
+        this.history = history;
+    }
+
+    /** What is learnt from now on stands or falls with this subtransaction. */
+    public void enter(int subtransaction) {
+        savepoint = subtransaction;
+    }
+
+    public void rollBack(int subtransaction) {
+        keys.removeIf(lesson -> lesson.savepoint() == subtransaction);
+        shapes.removeIf(lesson -> lesson.savepoint() == subtransaction);
+    }
+
+    public void commit(Position end) {
+        Set<Integer> withKey = new HashSet<>();
+        Set<Integer> withShape = new HashSet<>();
+        keys.stream()
+                .filter(key -> withKey.add(key.table()))
+                .forEach(key -> history.learnKey(key.table(), end, key.value()));
+        shapes.stream()
+                .filter(shape -> withShape.add(shape.table()))
+                .forEach(shape -> history.learnShape(shape.table(), end, shape.value()));
+    }
+
+    @Override
+    public List<String> keyAt(int table, Position position) {
+        return latest(keys, table).orElseGet(() -> history.keyAt(table, position));
+    }
+
+    @Override
+    public void learnKey(int table, Position position, List<String> key) {
+        keys.push(new Lesson<>(savepoint, table, key));
+    }
+
+    @Override
+    public Optional<Shape> learnShape(int table, Position position, Shape shape) {
+        Optional<Shape> former = latest(shapes, table).or(() -> history.shapeAt(table, position));
+        if (!former.equals(Optional.of(shape))) {
+            shapes.push(new Lesson<>(savepoint, table, shape));
+        }
+        return former;
+    }
+
+    private static <V> Optional<V> latest(Deque<Lesson<V>> lessons, int table) {
+        return lessons.stream()
+                .filter(lesson -> lesson.table() == table)
+                .findFirst()
+                .map(Lesson::value);
+    }
+}

@@ -1,0 +1,16 @@
+package io.canalpg.internal.pg.catalog;
+
+import io.canalpg.internal.protocol.Position;
+import java.util.List;
+import java.util.Optional;
+
+/** What a transaction's entries need to know of tables beyond the stream, and what they teach. */
+public interface TableFacts {
+    List<String> keyAt(int table, Position position);
+
+    /** From the DDL trigger. */
+    void learnKey(int table, Position position, List<String> key);
+
+    /** From a relation message. Returns the shape that the table had before, if that is known. */
+    Optional<Shape> learnShape(int table, Position position, Shape shape);
+}

@@ -1,0 +1,32 @@
+package io.canalpg.internal.pg.decode;
+
+import io.canalpg.internal.protocol.Lsn;
+import java.nio.ByteBuffer;
+
+/** What becomes of a transaction that arrives in blocks while it is still open. Owned by the capture thread. */
+public interface StreamedTransaction extends AutoCloseable {
+    /** Where this transaction's decoder reports to. */
+    Changes changes();
+
+    /**
+     * Takes a message of a block, as protocol 1 would have sent it.
+     *
+     * @param savepoint the xid of the subtransaction that it belongs to, which may be the transaction's own
+     */
+    void add(int savepoint, ByteBuffer message, Lsn at, PgOutputDecoder decoder);
+
+    default void endBlock() {}
+
+    /** Undoes a subtransaction, or with the transaction's own xid all of it. */
+    void rollBack(int savepoint);
+
+    void commit(Lsn commitLsn, long commitMillis, Lsn endLsn);
+
+    /** After the commit, passes on one more of the messages that were kept. Returns false once there are none. */
+    default boolean deliverNext(PgOutputDecoder decoder) {
+        return false;
+    }
+
+    @Override
+    default void close() {}
+}

@@ -1,0 +1,152 @@
+package io.canalpg.internal.pg.encode;
+
+import static java.util.Objects.requireNonNull;
+
+import io.canalpg.internal.pg.catalog.TableFacts;
+import io.canalpg.internal.pg.decode.LogicalMessage;
+import io.canalpg.internal.pg.decode.Relation;
+import io.canalpg.internal.pg.decode.RowEvent;
+import io.canalpg.internal.pg.decode.SchemaChange;
+import io.canalpg.internal.protocol.Position;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives each change of one transaction its position, and cuts its rows into entries. Owned by the capture thread.
+ *
+ * <p>A replay must give the same positions and the same cuts. So rows are counted before our own filters, and an entry
+ * ends where the table or the operation changes or at a fixed amount of plugin bytes, never by the clock.
+ */
+final class Cutter {
+    private static final int ENTRY_PLUGIN_BYTES = 16 << 10;
+
+    private final Workshop shop;
+    private final Transaction transaction;
+    private final TableFacts facts;
+    private final @Nullable Inference inference;
+
+    /** What an earlier connection has passed on already. */
+    private final Position head;
+
+    /** Of the last row or message. */
+    private Position position;
+
+    private List<RowEvent> run = new ArrayList<>();
+    private @Nullable TableEncoder runTable;
+    private int runBytes;
+    private boolean hasEntries;
+
+    Cutter(Workshop shop, Transaction transaction, TableFacts facts, @Nullable Inference inference, Position head) {
+        this.shop = shop;
+        this.transaction = transaction;
+        this.facts = facts;
+        this.inference = inference;
+        this.head = head;
+        this.position = transaction.begin();
+        this.hasEntries = !transaction.begin().isAfter(head);
+    }
+
+    Transaction transaction() {
+        return transaction;
+    }
+
+    /** Whether anything of the transaction has been passed on, by this connection or an earlier one. */
+    boolean hasEntries() {
+        return hasEntries;
+    }
+
+    void row(RowEvent row) {
+        if (!run.isEmpty() && !continuesRun(row)) {
+            cut();
+        }
+        if (run.isEmpty()) {
+            infer(row.relation());
+        }
+        advance();
+        if (run.isEmpty()) {
+            runTable = position.isAfter(head) ? shop.tables.of(row, position, facts) : null;
+        }
+        if (runTable != null) {
+            run.add(row);
+            runBytes += row.pluginBytes();
+            if (runBytes >= ENTRY_PLUGIN_BYTES) {
+                cut();
+            }
+        }
+    }
+
+    void truncate(Relation relation, boolean restartIdentity) {
+        cut();
+        infer(relation);
+        advance();
+        shop.statements.truncate(relation, restartIdentity).ifPresent(statement -> emit(statement, position));
+    }
+
+    void schemaChange(SchemaChange change) {
+        cut();
+        advance();
+        facts.learnKey(change.oid(), position, change.primaryKey());
+        shop.tables.forget(change.oid());
+        if (change.problem() != null && position.isAfter(head)) {
+            shop.observer.gap(change.table(), position, change.problem());
+        }
+        shop.statements.of(change, false).ifPresent(statement -> emit(statement, position));
+    }
+
+    void message(LogicalMessage message) {
+        cut();
+        position = position.next();
+        if (!message.isHeartbeat()) {
+            emit(shop.statements.of(message), position);
+        }
+    }
+
+    /** Ends the entry that is being gathered. */
+    void cut() {
+        if (!run.isEmpty()) {
+            List<RowEvent> rows = run;
+            TableEncoder table = requireNonNull(runTable);
+            Position last = position;
+            emit(encoder -> encoder.rows(transaction, last, table, rows), runBytes);
+            run = new ArrayList<>();
+            runBytes = 0;
+        }
+    }
+
+    private boolean continuesRun(RowEvent row) {
+        RowEvent first = run.get(0);
+        return row.operation() == first.operation() && row.relation().equals(first.relation());
+    }
+
+    private void infer(Relation relation) {
+        if (inference != null) {
+            Position before = position.last();
+            inference
+                    .changeOf(relation, before)
+                    .flatMap(change -> shop.statements.of(change, true))
+                    .ifPresent(statement -> emit(statement, before));
+        }
+    }
+
+    private void emit(Statements.Statement statement, Position at) {
+        if (at.isAfter(head)) {
+            emit(
+                    encoder -> encoder.statement(transaction, at, statement),
+                    statement.body().getSerializedSize());
+        }
+    }
+
+    /** BEGIN waits for the first captured change, so a transaction without one leaves only its checkpoint. */
+    private void emit(Draft draft, int bytes) {
+        if (!hasEntries && !transaction.isProvisional()) {
+            shop.outbox.add(encoder -> encoder.begin(transaction), 0);
+        }
+        hasEntries = true;
+        shop.outbox.add(draft, bytes);
+    }
+
+    private void advance() {
+        position = position.row(position.ordinal() + 1);
+    }
+}

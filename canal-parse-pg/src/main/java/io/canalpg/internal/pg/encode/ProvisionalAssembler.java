@@ -1,0 +1,188 @@
+package io.canalpg.internal.pg.encode;
+
+import static java.util.Objects.requireNonNull;
+
+import io.canalpg.internal.pg.catalog.PendingFacts;
+import io.canalpg.internal.pg.decode.Changes;
+import io.canalpg.internal.pg.decode.LogicalMessage;
+import io.canalpg.internal.pg.decode.PgOutputDecoder;
+import io.canalpg.internal.pg.decode.Relation;
+import io.canalpg.internal.pg.decode.RowEvent;
+import io.canalpg.internal.pg.decode.SchemaChange;
+import io.canalpg.internal.pg.decode.StreamedTransaction;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.Position;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Passes changes on before their commit, for {@code pg.streaming = immediate}. A transaction that the server sends
+ * whole goes the same way, so that a consumer has one case to handle. One serves one connection, on the capture thread,
+ * and starts with a reset marker: every transaction that was open comes again from its start.
+ */
+public final class ProvisionalAssembler implements Assembler {
+    private final Workshop shop;
+    private final Position head;
+
+    /** The end of the last commit, or a later keepalive. */
+    private Lsn readUpTo;
+
+    private @Nullable Open whole;
+    private Lsn wholeCommitLsn = Lsn.ZERO;
+    private long wholeCommitMillis;
+
+    public ProvisionalAssembler(Workshop shop, Position head, Lsn from) {
+        this.shop = shop;
+        this.head = head;
+        this.readUpTo = from;
+        shop.outbox.add(EntryEncoder::reset, 0);
+    }
+
+    public StreamedTransaction open(int xid) {
+        return new Open(xid);
+    }
+
+    @Override
+    public void keepalive(Lsn lsn) {
+        if (whole == null) {
+            reached(lsn);
+        }
+    }
+
+    @Override
+    public void begin(Lsn commitLsn, long commitMillis, long xid) {
+        whole = new Open((int) xid);
+        whole.enter((int) xid);
+        wholeCommitLsn = commitLsn;
+        wholeCommitMillis = commitMillis;
+    }
+
+    @Override
+    public void row(RowEvent row) {
+        whole().row(row);
+    }
+
+    @Override
+    public void truncate(Relation relation, boolean restartIdentity) {
+        whole().truncate(relation, restartIdentity);
+    }
+
+    @Override
+    public void schemaChange(SchemaChange change) {
+        whole().schemaChange(change);
+    }
+
+    @Override
+    public void message(LogicalMessage message) {
+        if (message.transactional()) {
+            whole().message(message);
+        } else {
+            shop.passAlone(message, head);
+        }
+    }
+
+    @Override
+    public void commit(Lsn endLsn) {
+        whole().commit(wholeCommitLsn, wholeCommitMillis, endLsn);
+        whole = null;
+    }
+
+    private Open whole() {
+        if (whole == null) {
+            throw Workshop.outOfOrder("a change or a Commit outside a transaction");
+        }
+        return whole;
+    }
+
+    private void reached(Lsn lsn) {
+        readUpTo = readUpTo.max(lsn);
+        shop.outbox.reached(shop.timelines.checkpointAt(lsn));
+    }
+
+    /** An entry holds changes of one block and one subtransaction. */
+    private final class Open implements StreamedTransaction, Changes {
+        private final int xid;
+        private final PendingFacts facts = new PendingFacts(shop.history);
+
+        private @Nullable Cutter cutter;
+        private boolean hasEntries;
+
+        Open(int xid) {
+            this.xid = xid;
+        }
+
+        @Override
+        public Changes changes() {
+            return this;
+        }
+
+        @Override
+        public void add(int savepoint, ByteBuffer message, Lsn at, PgOutputDecoder decoder) {
+            if (cutter == null || (int) cutter.transaction().savepoint() != savepoint) {
+                enter(savepoint);
+            }
+            decoder.decode(message, at);
+        }
+
+        void enter(int savepoint) {
+            endBlock();
+            facts.enter(savepoint);
+            Position now = Position.begin(shop.timelines.checkpointAt(readUpTo).epoch(), readUpTo);
+            Transaction transaction =
+                    new Transaction(now, 0, Integer.toUnsignedLong(xid), Integer.toUnsignedLong(savepoint));
+            cutter = new Cutter(shop, transaction, facts, shop.newInference(facts), Position.START);
+        }
+
+        @Override
+        public void row(RowEvent row) {
+            requireNonNull(cutter).row(row);
+        }
+
+        @Override
+        public void truncate(Relation relation, boolean restartIdentity) {
+            requireNonNull(cutter).truncate(relation, restartIdentity);
+        }
+
+        @Override
+        public void schemaChange(SchemaChange change) {
+            requireNonNull(cutter).schemaChange(change);
+        }
+
+        @Override
+        public void message(LogicalMessage message) {
+            requireNonNull(cutter).message(message);
+        }
+
+        @Override
+        public void endBlock() {
+            if (cutter != null) {
+                cutter.cut();
+                hasEntries |= cutter.hasEntries();
+                cutter = null;
+            }
+        }
+
+        @Override
+        public void rollBack(int savepoint) {
+            facts.rollBack(savepoint);
+            if (hasEntries) {
+                shop.outbox.add(
+                        encoder -> encoder.abort(Integer.toUnsignedLong(xid), Integer.toUnsignedLong(savepoint)), 0);
+            }
+        }
+
+        @Override
+        public void commit(Lsn commitLsn, long commitMillis, Lsn endLsn) {
+            endBlock();
+            Position begin =
+                    Position.begin(shop.timelines.checkpointAt(commitLsn).epoch(), commitLsn);
+            facts.commit(begin.end());
+            long id = Integer.toUnsignedLong(xid);
+            shop.observer.committed(id, commitLsn, commitMillis);
+            if (hasEntries) {
+                shop.outbox.add(encoder -> encoder.end(new Transaction(begin, commitMillis, id, id)), 0);
+            }
+            reached(endLsn);
+        }
+    }
+}

@@ -1,0 +1,115 @@
+package io.canalpg.internal.pg.spool;
+
+import io.canalpg.internal.pg.decode.ChangeEvents;
+import io.canalpg.internal.pg.decode.Changes;
+import io.canalpg.internal.pg.decode.PgOutputDecoder;
+import io.canalpg.internal.pg.decode.StreamedTransaction;
+import io.canalpg.internal.protocol.Lsn;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.FileSystemException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+
+/**
+ * Keeps an open transaction's messages undecoded, and at its commit plays back what survives as if the server had sent
+ * it then. So its entries and positions cannot depend on whether it was streamed. Owned by the capture thread.
+ *
+ * <p>Xids ascend, and a subtransaction's is given out before those of the ones inside it. So undoing one undoes exactly
+ * the messages from the first whose xid is not older, and it is enough to note where each new highest xid began.
+ */
+public final class SpooledTransaction implements StreamedTransaction {
+    /** A loop with an exception handler makes one for each row, and each takes memory here. */
+    private static final int MAX_SAVEPOINTS = 100_000;
+
+    private record Savepoint(int xid, long offset) {}
+
+    private final int xid;
+    private final Spool spool;
+    private final ChangeEvents assembler;
+    private final Deque<Savepoint> savepoints = new ArrayDeque<>();
+
+    private boolean hasLogicalMessage;
+    private Lsn endLsn = Lsn.ZERO;
+
+    public SpooledTransaction(int xid, SpoolSpace space, ChangeEvents assembler) {
+        this.xid = xid;
+        this.spool = new Spool(space);
+        this.assembler = assembler;
+    }
+
+    @Override
+    public Changes changes() {
+        return assembler;
+    }
+
+    @Override
+    public void add(int savepoint, ByteBuffer message, Lsn at, PgOutputDecoder decoder) {
+        // Compared by subtraction, because xids wrap around.
+        if (savepoint - (savepoints.isEmpty() ? xid : savepoints.getLast().xid()) > 0) {
+            if (savepoints.size() == MAX_SAVEPOINTS) {
+                throw new Overflow(xid, "it has more than " + MAX_SAVEPOINTS + " subtransactions");
+            }
+            savepoints.add(new Savepoint(savepoint, spool.size()));
+        }
+        hasLogicalMessage |= message.get(message.position()) == 'M';
+        try {
+            spool.append(message);
+        } catch (IOException e) {
+            throw overflow(e);
+        }
+    }
+
+    @Override
+    public void rollBack(int savepoint) {
+        if (savepoint == xid) {
+            return;
+        }
+        if (hasLogicalMessage) {
+            throw new Overflow(xid, "it rolled back a savepoint, and a streamed message does not say which it is in");
+        }
+        try {
+            while (!savepoints.isEmpty() && savepoints.getLast().xid() - savepoint >= 0) {
+                spool.truncate(savepoints.removeLast().offset());
+            }
+        } catch (IOException e) {
+            throw overflow(e);
+        }
+    }
+
+    @Override
+    public void commit(Lsn commitLsn, long commitMillis, Lsn commitEnd) {
+        endLsn = commitEnd;
+        assembler.begin(commitLsn, commitMillis, Integer.toUnsignedLong(xid));
+    }
+
+    @Override
+    public boolean deliverNext(PgOutputDecoder decoder) {
+        try {
+            ByteBuffer message = spool.next();
+            if (message == null) {
+                assembler.commit(endLsn);
+                return false;
+            }
+            decoder.decode(message, endLsn);
+            return true;
+        } catch (IOException e) {
+            throw overflow(e);
+        }
+    }
+
+    @Override
+    public void close() {
+        try {
+            spool.close();
+        } catch (IOException e) {
+            // The file is gone all the same, and nothing in it is still wanted.
+        }
+    }
+
+    private Overflow overflow(IOException e) {
+        return new Overflow(
+                xid,
+                e instanceof FileSystemException ? "no spool file can be made: " + e : String.valueOf(e.getMessage()));
+    }
+}

@@ -1,0 +1,29 @@
+package io.canalpg.internal.benchmarks;
+
+import io.canalpg.internal.fixtures.Database;
+import java.io.IOException;
+import java.nio.file.Path;
+
+/** Debezium Engine, which is its own consumer. */
+record Debezium(Path checkout) implements Contender.Follower {
+    @Override
+    public String name() {
+        return "Debezium Engine";
+    }
+
+    @Override
+    public Reading start(Database database, String slot, long rows) throws IOException {
+        ConsumerProcess engine = ConsumerProcess.start(
+                checkout,
+                "debezium",
+                "io.canalpg.internal.debezium.DebeziumConsumer",
+                rows,
+                database.port(),
+                database.name(),
+                database.user(),
+                database.password(),
+                slot,
+                Backlog.PUBLICATION);
+        return new Reading(engine, engine.process().toHandle(), () -> {});
+    }
+}

@@ -1,0 +1,131 @@
+package io.canalpg.internal.benchmarks;
+
+import io.canalpg.internal.fixtures.Database;
+import io.canalpg.internal.fixtures.Postgres;
+import io.canalpg.internal.pg.catalog.ServerTypes;
+import io.canalpg.internal.pg.catalog.TableHistory;
+import io.canalpg.internal.pg.catalog.Timelines;
+import io.canalpg.internal.pg.decode.PgOutputDecoder;
+import io.canalpg.internal.pg.decode.Text;
+import io.canalpg.internal.pg.encode.Assembler;
+import io.canalpg.internal.pg.encode.CaptureFilter;
+import io.canalpg.internal.pg.encode.Outbox;
+import io.canalpg.internal.pg.encode.Presentation;
+import io.canalpg.internal.pg.encode.Rendering;
+import io.canalpg.internal.pg.encode.TransactionAssembler;
+import io.canalpg.internal.pg.encode.TypeCatalog;
+import io.canalpg.internal.pg.encode.Workshop;
+import io.canalpg.internal.pg.link.Dialer;
+import io.canalpg.internal.pg.link.Endpoint;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.protocol.Address;
+import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.EncodedEntry;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.TableName;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.TreeMap;
+import org.openjdk.jmh.annotations.Fork;
+import org.openjdk.jmh.annotations.Measurement;
+import org.openjdk.jmh.annotations.OperationsPerInvocation;
+import org.openjdk.jmh.annotations.Param;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.Setup;
+import org.openjdk.jmh.annotations.State;
+import org.openjdk.jmh.annotations.Warmup;
+
+/** Decodes and encodes messages that a real server sent, with no socket and no store, on some number of threads. */
+@State(Scope.Benchmark)
+@Fork(1)
+@Warmup(iterations = 3, time = 1)
+@Measurement(iterations = 5, time = 1)
+@SuppressWarnings("NullAway.Init") // JMH sets the fields
+public class EncodingBenchmark implements Outbox.Receiver, Assembler.Observer {
+    private static final int ROWS = 50_000;
+
+    @Param({"narrow", "wide"})
+    public String shape;
+
+    @Param({"1", "2", "4"})
+    public int threads;
+
+    private List<byte[]> recorded;
+    private Rendering rendering;
+    private long encodedBytes;
+
+    @Setup
+    public void record() throws IOException, InterruptedException, SQLException {
+        try (Postgres postgres = Postgres.launch()) {
+            Database db = postgres.newDatabase();
+            Backlog backlog =
+                    shape.equals("wide") ? Backlog.wide(shape, db, ROWS, 1000) : Backlog.narrow(shape, db, ROWS, 1000);
+            Dialer dialer = new Dialer(
+                    new Endpoint(
+                            new Address("127.0.0.1", db.port()),
+                            db.name(),
+                            db.user(),
+                            db.password(),
+                            "disable",
+                            Duration.ofMinutes(1),
+                            null),
+                    backlog.name());
+            try (Link link = dialer.connect()) {
+                recorded =
+                        link.query("SELECT data FROM " + Backlog.peek(Backlog.ORIGINAL_SLOT), row -> row.getBytes(1));
+                rendering = new Rendering(
+                        CaptureFilter.ALL,
+                        Presentation.FAITHFUL,
+                        Text.CHECKED_UTF8,
+                        new TypeCatalog(new ServerTypes(link, dialer)),
+                        column -> {});
+            }
+        }
+    }
+
+    /** An operation is a row. */
+    @org.openjdk.jmh.annotations.Benchmark
+    @OperationsPerInvocation(ROWS)
+    public long encode() throws InterruptedException {
+        try (Outbox outbox = new Outbox("master", 1, threads)) {
+            TableHistory history = new TableHistory(TableHistory.Document.EMPTY, document -> {});
+            Workshop shop =
+                    new Workshop(new Timelines(1, 1, new TreeMap<>(), -1), rendering, history, false, outbox, this);
+            PgOutputDecoder decoder =
+                    new PgOutputDecoder(new TransactionAssembler(shop, Position.START), rendering.text(), 0);
+            for (byte[] message : recorded) {
+                decoder.decode(ByteBuffer.wrap(message), Lsn.ZERO);
+                if (!outbox.hasRoom()) {
+                    outbox.drain(this, false);
+                }
+            }
+            outbox.drain(this, true);
+        }
+        return encodedBytes;
+    }
+
+    @Override
+    public boolean offer(EncodedEntry entry) {
+        encodedBytes += entry.bytes().length;
+        return true;
+    }
+
+    @Override
+    public void reached(Checkpoint checkpoint) {
+        // Nothing is kept, so nothing is released.
+    }
+
+    @Override
+    public void committed(long xid, Lsn commitLsn, long commitMillis) {
+        // Nothing is paced.
+    }
+
+    @Override
+    public void gap(TableName table, Position position, String problem) {
+        throw new IllegalStateException("there is no DDL trigger here");
+    }
+}

@@ -1,0 +1,124 @@
+package io.canalpg.internal.benchmarks;
+
+import io.canalpg.internal.fixtures.Database;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+
+/** Has contenders in turn follow a database that is being written, and prints how far behind they are. */
+record Live(Database database, int rounds) {
+    private static final int SECONDS = 10;
+    private static final int WIDE_ROWS = 20_000;
+    private static final int IDLE_SECONDS = 30;
+
+    /** A load, each transaction of which ends with a beat. A rate of 0 is as fast as it goes. */
+    private record Load(String name, String update, int perSecond) {}
+
+    private record Followed(
+            double walMegabytesPerSecond, double transactionsPerSecond, double p50Millis, double p99Millis) {}
+
+    void run(List<Contender.Follower> contenders) throws IOException, InterruptedException, SQLException {
+        Backlog.open(
+                database,
+                Backlog.WIDE_TABLE,
+                Backlog.WIDE_ROWS.formatted(1, WIDE_ROWS),
+                "CREATE TABLE " + Tally.BEATS + " (micros bigint)");
+        for (Load load : List.of(
+                new Load("1,000 inserts a second", "", 1000),
+                new Load(
+                        "updates of 100 wide rows, flat out",
+                        "UPDATE wide SET n = n + 1 WHERE id BETWEEN %1$d + 1 AND %1$d + 100; ",
+                        0))) {
+            Map<Contender, List<Followed>> results = new LinkedHashMap<>();
+            for (int round = 0; round < rounds; round++) {
+                for (Contender.Follower contender : contenders) {
+                    results.computeIfAbsent(contender, first -> new ArrayList<>())
+                            .add(follow(contender, load));
+                }
+            }
+            System.out.printf(
+                    "%nlive, %s%n%-34s %9s %9s %11s %11s%n",
+                    load.name(), "", "WAL MB/s", "commits/s", "lag p50 ms", "lag p99 ms");
+            results.forEach((contender, runs) -> System.out.printf(
+                    "%-34s %9.1f %9.0f %11.2f %11.2f%n",
+                    contender.name(),
+                    Race.median(runs, Followed::walMegabytesPerSecond),
+                    Race.median(runs, Followed::transactionsPerSecond),
+                    Race.median(runs, Followed::p50Millis),
+                    Race.median(runs, Followed::p99Millis)));
+        }
+    }
+
+    /** After {@link #run}. The first half of the wait lets the JVM finish compiling what it ran at its start. */
+    void idle(Contender.Follower contender) throws IOException, InterruptedException, SQLException {
+        try (Contender.Reading reading = begin(contender)) {
+            TimeUnit.SECONDS.sleep(IDLE_SECONDS);
+            double before = Usage.of(reading.capturer()).cpuSeconds();
+            TimeUnit.SECONDS.sleep(IDLE_SECONDS);
+            System.out.printf(
+                    "%nidle, with a client waiting: %.2f%% of a core%n",
+                    (Usage.of(reading.capturer()).cpuSeconds() - before) * 100 / IDLE_SECONDS);
+        }
+    }
+
+    /** The volume is over the time until the consumer has the last commit, so one that falls behind shows less. */
+    private Followed follow(Contender.Follower contender, Load load)
+            throws IOException, InterruptedException, SQLException {
+        try (Contender.Reading reading = begin(contender);
+                Connection connection = database.connect();
+                Statement writer = connection.createStatement()) {
+            write(writer, load, String.valueOf(Tally.WARM_UP));
+            writer.execute(beat(String.valueOf(Tally.HELLO)));
+            reading.consumer().readLine();
+
+            String from = database.value("SELECT pg_current_wal_lsn()");
+            long start = System.nanoTime();
+            long commits = write(writer, load, "extract(epoch FROM clock_timestamp()) * 1e6");
+            writer.execute(beat(String.valueOf(Tally.LAST)));
+            String[] delays = reading.consumer().readLine().split(" ", -1);
+            double seconds = (System.nanoTime() - start) / 1e9;
+            double walBytes = Double.parseDouble(database.value("SELECT pg_current_wal_lsn() - '" + from + "'"));
+            return new Followed(
+                    walBytes / 1e6 / seconds,
+                    commits / seconds,
+                    Long.parseLong(delays[0]) / 1e3,
+                    Long.parseLong(delays[1]) / 1e3);
+        }
+    }
+
+    private Contender.Reading begin(Contender.Follower contender)
+            throws IOException, InterruptedException, SQLException {
+        Backlog.dropSlots(database);
+        database.execute(
+                "VACUUM FULL wide",
+                "CHECKPOINT",
+                "SELECT pg_create_logical_replication_slot('live', 'pgoutput')",
+                beat(String.valueOf(Tally.HELLO)));
+        Contender.Reading reading = contender.start(database, "live", Long.MAX_VALUE);
+        reading.consumer().readLine();
+        return reading;
+    }
+
+    private static long write(Statement writer, Load load, String stamp) throws SQLException {
+        long start = System.nanoTime();
+        long count = 0;
+        for (; System.nanoTime() - start < TimeUnit.SECONDS.toNanos(SECONDS); count++) {
+            if (load.perSecond() > 0) {
+                LockSupport.parkNanos(start + count * 1_000_000_000 / load.perSecond() - System.nanoTime());
+            }
+            writer.execute(load.update().formatted(count * 100 % WIDE_ROWS) + beat(stamp));
+        }
+        return count;
+    }
+
+    private static String beat(String micros) {
+        return "INSERT INTO " + Tally.BEATS + " VALUES (" + micros + ")";
+    }
+}

@@ -1,0 +1,38 @@
+package io.canalpg.internal.benchmarks;
+
+import io.canalpg.client.CanalClient;
+import io.canalpg.client.CanalException;
+import io.canalpg.client.Change;
+import java.util.List;
+
+/** Our client, parsing every row and acknowledging every batch. Arguments: the rows to wait for, and the server. */
+public final class OurConsumer {
+    private OurConsumer() {}
+
+    public static void main(String[] arguments) throws InterruptedException {
+        Tally tally = new Tally(Long.parseLong(arguments[0]));
+        try (CanalClient client = connect(arguments[1])) {
+            client.subscribe();
+            client.consume(1024, batch -> {
+                List<Change> changes = batch.changes();
+                for (Change change : changes) {
+                    if (change.table().equals(Tally.BEATS)) {
+                        tally.beat(change.after().getLong("micros"));
+                    }
+                }
+                tally.rows(changes.size());
+            });
+        }
+    }
+
+    /** It is started before the daemon, so that the ring gets no head start. */
+    private static CanalClient connect(String server) throws InterruptedException {
+        while (true) {
+            try {
+                return CanalClient.builder(server, "example").batchesInFlight(2).connect();
+            } catch (CanalException e) {
+                Thread.sleep(20);
+            }
+        }
+    }
+}
