@@ -17,9 +17,12 @@ final class CatchUp {
     static final Duration NEAR = Duration.ofMillis(1);
 
     private static final long BEHIND_MILLIS = 100;
-    private static final int BUFFER_BYTES = Integer.getInteger("x.buf", 128) << 10;
-    private static final int WORTH_READING_BYTES = Integer.getInteger("x.worth", 32) << 10;
-    private static final Duration PAUSE = Duration.ofMillis(Integer.getInteger("x.pause", 20));
+
+    /** Two of loopback's segments. With room for less than one, TCP stalls. */
+    private static final int BUFFER_BYTES = 128 << 10;
+
+    private static final int WORTH_READING_BYTES = 32 << 10;
+    private static final Duration PAUSE = Duration.ofMillis(30);
 
     private final ReplicationStream stream;
     private final boolean allowed;

@@ -59,7 +59,7 @@ final class WaitableSocket extends Socket {
     /** Returns when a read would find data or the end of it, or after {@code patience}. */
     void awaitData(Duration patience) throws IOException {
         int readTimeout = getSoTimeout();
-        setSoTimeout((int) Math.max(1, patience.toMillis()));
+        setSoTimeout((int) Math.max(2, patience.toMillis()));
         try {
             fill();
         } catch (SocketTimeoutException e) {
@@ -84,6 +84,11 @@ final class WaitableSocket extends Socket {
 
     private boolean fill() throws IOException {
         if (position == limit && !ended) {
+            // pgjdbc looks for data with a read that times out after 1 ms. Under a steady load that always finds some,
+            // so what was read before would never be passed on for want of more.
+            if (getSoTimeout() == 1 && super.getInputStream().available() == 0) {
+                throw new SocketTimeoutException();
+            }
             int count = super.getInputStream().read(buffer);
             ended = count < 0;
             position = 0;
