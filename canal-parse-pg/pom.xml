@@ -59,6 +59,12 @@
                 <artifactItem>
                   <groupId>io.zonky.test.postgres</groupId>
                   <artifactId>${postgres.binaries}</artifactId>
+                  <version>12.22.0</version>
+                  <destFileName>12.jar</destFileName>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>io.zonky.test.postgres</groupId>
+                  <artifactId>${postgres.binaries}</artifactId>
                   <version>13.18.0</version>
                   <destFileName>13.jar</destFileName>
                 </artifactItem>

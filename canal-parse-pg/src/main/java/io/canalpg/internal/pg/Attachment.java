@@ -77,6 +77,10 @@ final class Attachment {
         SlotClaim claim = requireNonNull(journal.claim(), "the claim is saved before any checkpoint");
         Checkpoint from = handover.resumePoint(durable);
         Position highest = handover.head().max(journal.highest()).max(from.position());
+        if (settings.plugin().isDecoderbufs()) {
+            // Its positions lie at the end of their commit, which may be the end of the log.
+            highest = Position.before(highest.epoch(), highest.lsn());
+        }
         // A new slot starts beyond the end of the log as we saw it a moment ago.
         Continuity.proveHistory(first ? ServerIdentity.read(replication) : server, durable, highest);
         requireSameObjects(claim);
@@ -106,6 +110,9 @@ final class Attachment {
     }
 
     private Map<String, String> pluginOptions(List<String> publications, boolean streaming) {
+        if (settings.plugin().isDecoderbufs()) {
+            return Map.of();
+        }
         Map<String, String> options = new LinkedHashMap<>();
         options.put("proto_version", streaming ? "2" : "1");
         if (streaming) {
@@ -151,6 +158,7 @@ final class Attachment {
             return server.timelines().checkpointAt(createSlot(replication, sql, settings.claim(systemId, true)));
         }
         if (earlier == null && !settings.mayAdoptSlot()) {
+            Continuity.requireKind(existing.get(), settings.claim(systemId, false));
             throw notOurs();
         }
         SlotClaim claim = requireNonNullElse(earlier, settings.claim(systemId, false));
@@ -173,12 +181,17 @@ final class Attachment {
                 + (writers.isEmpty() ? "" : ", which waits for the open transactions of processes " + writers)
                 + ". Nothing is captured until it is made");
         try {
-            return Slot.create(replication, claim.slot());
+            return Slot.create(replication, claim.slot(), claim.plugin());
         } catch (SQLException e) {
             if (SqlStates.is(e, SqlStates.DUPLICATE_OBJECT)
                     && Slot.find(sql, claim.slot()).isPresent()) {
                 journal.saveClaim(null);
                 throw notOurs();
+            }
+            if (settings.plugin().explain(e).isPresent() && !settings.managesPublications()) {
+                // So that the operator may choose the other plugin.
+                coverage.abandon(sql);
+                journal.saveClaim(null);
             }
             throw e;
         }
@@ -190,12 +203,12 @@ final class Attachment {
             throw new Failure(
                     Code.SOURCE_CHANGED,
                     "this destination reads database " + claim.database() + " through slot \"" + claim.slot()
-                            + "\" and "
+                            + "\" with " + claim.plugin()
                             + (claim.ownsPublications()
-                                    ? "managed publications"
-                                    : "publication " + claim.publications())
+                                    ? " and managed publications"
+                                    : claim.publications().isEmpty() ? "" : " and publication " + claim.publications())
                             + ", but its settings now name others.",
-                    "put back canal.instance.defaultDatabaseName, pg.slot and pg.publication; or "
+                    "put back canal.instance.defaultDatabaseName, pg.plugin, pg.slot and pg.publication; or "
                             + Continuity.START_OVER);
         }
     }
@@ -205,7 +218,8 @@ final class Attachment {
                 Code.SLOT_NOT_OURS,
                 "slot \"" + settings.slot() + "\" exists, but we have no record of making it: another installation may"
                         + " be using it.",
-                "choose another name in canal.instance.pg.slot. To take it over, set both pg.slot and pg.publication;"
-                        + " to discard it, run SELECT pg_drop_replication_slot('" + settings.slot() + "');");
+                "choose another name in canal.instance.pg.slot. To take it over, name it there and set "
+                        + (settings.plugin().isDecoderbufs() ? "pg.adoptSlot" : "pg.publication")
+                        + "; to discard it, run SELECT pg_drop_replication_slot('" + settings.slot() + "');");
     }
 }

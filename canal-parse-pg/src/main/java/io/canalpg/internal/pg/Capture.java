@@ -2,19 +2,12 @@ package io.canalpg.internal.pg;
 
 import io.canalpg.internal.pg.catalog.Continuity;
 import io.canalpg.internal.pg.catalog.TableHistory;
-import io.canalpg.internal.pg.decode.PgOutputDecoder;
-import io.canalpg.internal.pg.decode.PgOutputStream;
-import io.canalpg.internal.pg.decode.StreamedTransaction;
+import io.canalpg.internal.pg.decode.PluginStream;
+import io.canalpg.internal.pg.decoderbufs.Recording;
 import io.canalpg.internal.pg.encode.Assembler;
 import io.canalpg.internal.pg.encode.Outbox;
-import io.canalpg.internal.pg.encode.ProvisionalAssembler;
-import io.canalpg.internal.pg.encode.Rendering;
-import io.canalpg.internal.pg.encode.TransactionAssembler;
-import io.canalpg.internal.pg.encode.Workshop;
 import io.canalpg.internal.pg.link.ReplicationStream;
 import io.canalpg.internal.pg.link.SqlStates;
-import io.canalpg.internal.pg.spool.SpoolSpace;
-import io.canalpg.internal.pg.spool.SpooledTransaction;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Failure;
@@ -25,7 +18,8 @@ import java.nio.ByteBuffer;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.time.Duration;
-import java.util.function.IntFunction;
+import java.util.HashSet;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,13 +33,18 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
     private final SourceSettings settings;
     private final ReplicationStream stream;
     private final Handover handover;
+    private final TableHistory history;
     private final SourceListener listener;
     private final @Nullable Detour detour;
     private final SlotFeedback feedback;
     private final CatchUp catchUp;
+    private final CommitLog commitLog;
     private final Outbox outbox;
     private final Assembler assembler;
-    private final PgOutputStream input;
+    private final PluginStream input;
+    private final Set<TableName> gapsReported = new HashSet<>();
+
+    private final @Nullable Recording recording;
 
     private Lsn lastRead;
     private long heardAt = System.nanoTime();
@@ -54,41 +53,37 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
 
     Capture(
             SourceSettings settings,
-            Attachment.Attached attached,
-            Rendering rendering,
-            TableHistory history,
+            Pipeline.Parts parts,
             SourceJournal journal,
             Handover handover,
             SourceListener listener,
             @Nullable Detour detour) {
+        Attachment.Attached attached = parts.attached();
         Decoding decoding = settings.decoding();
         this.settings = settings;
         this.stream = attached.stream();
         this.handover = handover;
+        this.history = parts.history();
         this.listener = listener;
         this.detour = detour;
         this.lastRead = attached.from().lsn();
         this.feedback =
                 new SlotFeedback(stream, journal, lastRead, settings.endpoint().timeout(), heardAt);
-        this.catchUp =
-                new CatchUp(stream, decoding.catchesUp() && attached.roundTrip().compareTo(CatchUp.NEAR) < 0);
+        // A provisional change has no commit by which to tell that it is late.
+        this.catchUp = new CatchUp(
+                stream,
+                decoding.catchesUp()
+                        && !decoding.isImmediate()
+                        && attached.roundTrip().compareTo(CatchUp.NEAR) < 0);
+        this.recording = settings.plugin().recording() == null
+                ? null
+                : new Recording(settings.plugin().recording(), listener::notice);
+        this.commitLog = new CommitLog(settings.dialer());
         this.outbox = new Outbox(settings.name(), attached.timelines().systemId(), decoding.threads());
-
-        Workshop shop = new Workshop(
-                attached.timelines(), rendering, history, attached.ddl().mode() == DdlMode.INFER, outbox, this);
-        IntFunction<StreamedTransaction> opener;
-        if (decoding.isImmediate()) {
-            ProvisionalAssembler provisional = new ProvisionalAssembler(shop, handover.head(), lastRead);
-            this.assembler = provisional;
-            opener = provisional::open;
-        } else {
-            SpoolSpace space = new SpoolSpace(decoding.spoolFolder(), decoding.spoolBytes());
-            Assembler committed = new TransactionAssembler(shop, handover.head());
-            this.assembler = committed;
-            opener = xid -> new SpooledTransaction(xid, space, committed);
-        }
-        this.input = new PgOutputStream(
-                new PgOutputDecoder(assembler, rendering.text(), attached.ddl().logOid()), opener);
+        Pipeline pipeline =
+                Pipeline.of(settings, parts, handover.head(), outbox, this, catchUp::committedAt, commitLog);
+        this.input = pipeline.input();
+        this.assembler = pipeline.assembler();
     }
 
     /** Does a moment's work, and tells whether the socket is being left unread. */
@@ -104,6 +99,7 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
             throw new SQLException(
                     "no answer for " + settings.endpoint().timeout().toSeconds() + " s", SqlStates.CONNECTION_FAILURE);
         }
+        commitLog.tick(now);
         feedback.tick(now, !refused && !replaying);
         if (idle && !refused) {
             catchUp.await(TICK);
@@ -172,8 +168,11 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
 
     @Override
     public void data(ByteBuffer pluginMessage, Lsn at, long sentMillis) {
+        if (recording != null) {
+            recording.add(pluginMessage, at);
+        }
         input.accept(pluginMessage, at);
-        catchUp.sentAt(sentMillis, input.isInBlock() && !settings.decoding().isImmediate());
+        catchUp.sentAt(sentMillis, input.isInBlock());
     }
 
     @Override
@@ -194,6 +193,10 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
     public void reached(Checkpoint checkpoint) {
         lastRead = lastRead.max(checkpoint.lsn());
         feedback.received(lastRead);
+        if (settings.decoding().isImmediate()) {
+            // Here the checkpoint is the cursor, and must not lag behind an acknowledged commit.
+            history.save();
+        }
         handover.reached(checkpoint);
     }
 
@@ -207,14 +210,19 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
 
     @Override
     public void gap(TableName table, Position position, String problem) {
-        listener.notice(
-                "The DDL trigger could not finish its work on table " + table + " at " + position + ": " + problem
-                        + ". Changes of that table may be missing from there on, and its DDL entry is marked resync.");
+        if (gapsReported.add(table)) {
+            listener.notice("Changes of table " + table + " may be missing from " + position + " on: " + problem
+                    + ". Consumers get an entry marked resync, each time.");
+        }
     }
 
     @Override
     public void close() {
         input.close();
         outbox.close();
+        commitLog.close();
+        if (recording != null) {
+            recording.close();
+        }
     }
 }

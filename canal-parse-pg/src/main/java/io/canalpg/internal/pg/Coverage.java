@@ -2,6 +2,7 @@ package io.canalpg.internal.pg;
 
 import io.canalpg.internal.pg.catalog.CatalogTable;
 import io.canalpg.internal.pg.catalog.Continuity;
+import io.canalpg.internal.pg.catalog.Layout;
 import io.canalpg.internal.pg.catalog.ManagedPublications;
 import io.canalpg.internal.pg.catalog.PublicationMoves;
 import io.canalpg.internal.pg.catalog.Shape;
@@ -92,6 +93,11 @@ final class Coverage {
         }
     }
 
+    /** Undoes {@link #establish} for a slot that cannot be made, and that has no managed publications. */
+    synchronized void abandon(Link link) throws SQLException {
+        ddl.remove(link);
+    }
+
     /** At each connect, under a living slot. */
     synchronized Arranged arrange(Link link) throws SQLException {
         requirePublications(link, false);
@@ -145,6 +151,7 @@ final class Coverage {
 
     private void remember(Link link, List<CatalogTable> tables, Position now) throws SQLException {
         history.surveyKeys(tables, now);
+        history.surveyLayouts(settings.plugin().isDecoderbufs() ? Layout.survey(link) : Map.of(), now);
         if (ddl.choice().mode() != DdlMode.INFER) {
             history.surveyShapes(Map.of(), Set.of(), now);
             return;

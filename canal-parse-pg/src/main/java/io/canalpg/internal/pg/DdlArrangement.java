@@ -42,7 +42,7 @@ final class DdlArrangement {
     /** Like any publication, those that the trigger needs can be read only if they are older than the slot. */
     void arrangeBeforeSlot(Link link) throws SQLException {
         if (settings.ddl() == DdlMode.TRIGGER
-                && !settings.managesPublications()
+                && !settings.publications().isEmpty()
                 && !extraPublications(link).contains(trigger.ownPublication())) {
             link.execute(
                     "CREATE PUBLICATION " + Sql.identifier(trigger.ownPublication()) + " WITH (publish = 'insert')");
@@ -68,7 +68,7 @@ final class DdlArrangement {
     void arrange(Link link) throws SQLException {
         String obstacle = switch (settings.ddl()) {
             case OFF, INFER -> "canal.instance.pg.ddl says so";
-            case AUTO -> settings.managesPublications() ? install(link) : "the publication is your own";
+            case AUTO -> settings.publications().isEmpty() ? install(link) : "the publication is your own";
             case TRIGGER -> install(link);
         };
         if (obstacle == null) {
@@ -79,10 +79,12 @@ final class DdlArrangement {
             throw new Failure(
                     Failure.Code.SOURCE_REFUSED,
                     "canal.instance.pg.ddl is trigger, but " + obstacle + ".",
-                    "connect as a role that may create event triggers, or set it to infer.");
+                    "connect as a role that may create event triggers, or set it to "
+                            + (settings.plugin().isDecoderbufs() ? "off." : "infer."));
         }
         remove(link);
-        choice = new Choice(settings.ddl() == DdlMode.OFF ? DdlMode.OFF : DdlMode.INFER, 0);
+        choice = new Choice(
+                settings.ddl() == DdlMode.OFF || settings.plugin().isDecoderbufs() ? DdlMode.OFF : DdlMode.INFER, 0);
         announce((choice.mode() == DdlMode.OFF ? "DDL is not captured" : "DDL is inferred from the rows' descriptions")
                 + ", because " + obstacle + "."
                 + (settings.managesPublications()
@@ -93,6 +95,9 @@ final class DdlArrangement {
 
     /** Returns what stands in the way, or null once the trigger is at work. */
     private @Nullable String install(Link link) throws SQLException {
+        if (!link.hasPostgresNames()) {
+            return "the trigger is written for PostgreSQL's catalog names";
+        }
         Optional<DdlTrigger.Installed> present = trigger.inspect(link);
         if (present.isPresent() && !present.get().trusted()) {
             return "schema " + trigger.schema() + " belongs to role "
@@ -105,7 +110,10 @@ final class DdlArrangement {
         }
         try {
             DdlTrigger.Installed installed = trigger.install(
-                    link, settings.publications(), settings.filter().asRegex());
+                    link,
+                    settings.publications(),
+                    settings.plugin().isDecoderbufs(),
+                    settings.filter().asRegex());
             int logOid = installed.logOid();
             String carrier = settings.managesPublications()
                     ? ManagedPublications.of(settings.slot()).insertsOnly()
@@ -126,7 +134,7 @@ final class DdlArrangement {
         }
     }
 
-    private void remove(Link link) throws SQLException {
+    void remove(Link link) throws SQLException {
         try {
             trigger.remove(link);
         } catch (SQLException e) {
@@ -154,7 +162,7 @@ final class DdlArrangement {
             warnings.add("The DDL trigger has been dropped, so DDL is missed. A restart installs it again.");
         } else if (present.get().enabled() < present.get().triggers()) {
             warnings.add("The DDL trigger has been switched off, so DDL is missed. Run " + trigger.enabling());
-        } else if (!publishes(link, read, choice.logOid())) {
+        } else if (!settings.plugin().isDecoderbufs() && !publishes(link, read, choice.logOid())) {
             warnings.add("DDL is missed until the trigger's table is published. Run ALTER PUBLICATION "
                     + Sql.identifier(read.get(0)) + " ADD TABLE " + Sql.table(trigger.log()) + ";");
         }

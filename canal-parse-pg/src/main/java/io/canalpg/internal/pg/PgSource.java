@@ -2,9 +2,10 @@ package io.canalpg.internal.pg;
 
 import io.canalpg.internal.pg.SourceListener.State;
 import io.canalpg.internal.pg.catalog.Encodings;
-import io.canalpg.internal.pg.catalog.Fitness;
+import io.canalpg.internal.pg.catalog.Layout;
 import io.canalpg.internal.pg.catalog.ServerTypes;
 import io.canalpg.internal.pg.catalog.TableHistory;
+import io.canalpg.internal.pg.decoderbufs.Descriptions;
 import io.canalpg.internal.pg.encode.Rendering;
 import io.canalpg.internal.pg.encode.TypeCatalog;
 import io.canalpg.internal.pg.link.Dialer;
@@ -70,7 +71,7 @@ public final class PgSource implements AutoCloseable {
     public static Optional<Failure> probe(SourceSettings settings) {
         try (Dialer dialer = settings.dialer();
                 Link link = dialer.connect()) {
-            Fitness.check(link, settings.endpoint(), settings.applicationName());
+            settings.requireFit(link);
             return Optional.empty();
         } catch (SQLException e) {
             return Optional.of(SqlFailures.explain(e, settings.endpoint()));
@@ -106,7 +107,7 @@ public final class PgSource implements AutoCloseable {
             }
             return false;
         } catch (SQLException e) {
-            failure = SqlFailures.explain(e, settings.endpoint());
+            failure = settings.plugin().explain(e).orElseGet(() -> SqlFailures.explain(e, settings.endpoint()));
         } catch (Failure e) {
             failure = e;
         }
@@ -124,25 +125,31 @@ public final class PgSource implements AutoCloseable {
         hasStreamed |= journal.proveElected() && journal.checkpoint() != null;
         // An ordinary connection comes first: it gets in, and can say what is wrong, where the other is refused.
         try (Link sql = sqlDialer.connect()) {
-            Fitness.check(sql, settings.endpoint(), settings.applicationName());
+            settings.requireFit(sql);
+            ServerTypes types = new ServerTypes(sql, sqlDialer);
             Rendering rendering = new Rendering(
                     settings.filter(),
                     settings.presentation(),
                     Encodings.of(sql),
-                    new TypeCatalog(new ServerTypes(sql, sqlDialer)),
+                    new TypeCatalog(types),
                     listener::textReplaced);
             try (Link replication = replicationDialer.connectForReplication()) {
                 Attachment.Attached attached = new Attachment(
                                 settings, journal, coverage, step -> moveTo(State.CONNECTING, step, null))
                         .attach(replication, sql, handover, streams(sql));
                 sql.close();
-                capture(attached, rendering);
+                capture(new Pipeline.Parts(
+                        attached,
+                        rendering,
+                        history,
+                        new Descriptions(rendering.text(), types, history, table -> Layout.today(sqlDialer, table))));
             }
         }
     }
 
     private boolean streams(Link link) {
-        boolean wanted = settings.decoding().streaming() != Decoding.Streaming.OFF;
+        boolean wanted = settings.decoding().streaming() != Decoding.Streaming.OFF
+                && !settings.plugin().isDecoderbufs();
         boolean possible = link.majorVersion() >= FIRST_WITH_STREAMING;
         if (wanted && !possible && state != State.STREAMING) {
             listener.inform("PostgreSQL " + link.majorVersion()
@@ -151,7 +158,8 @@ public final class PgSource implements AutoCloseable {
         return wanted && possible && detour == null;
     }
 
-    private void capture(Attachment.Attached attached, Rendering rendering) throws SQLException, InterruptedException {
+    private void capture(Pipeline.Parts parts) throws SQLException, InterruptedException {
+        Attachment.Attached attached = parts.attached();
         Position headAtStart = handover.head();
         long startedAt = System.nanoTime();
         hasStreamed = true;
@@ -161,8 +169,7 @@ public final class PgSource implements AutoCloseable {
                         + attached.from().lsn(),
                 null);
         boolean needsFlushes = settings.decoding().isImmediate() && attached.isStreaming();
-        try (Capture capture =
-                        new Capture(settings, attached, rendering, history, journal, handover, listener, detour);
+        try (Capture capture = new Capture(settings, parts, journal, handover, listener, detour);
                 Watch watch = new Watch(settings, attached.timelines(), journal, history, coverage, listener, detour);
                 Heartbeat ignored = needsFlushes ? new Heartbeat(settings, listener) : null) {
             while (closing.getCount() > 0 && !capture.hasEndedDetour() && !handover.rewind()) {

@@ -33,7 +33,12 @@ record Shortfalls(SourceSettings settings, Link link, List<CatalogTable> tables)
             warnings.add("No table in " + settings.endpoint() + " matches the filter. Check"
                     + " canal.instance.filter.regex: it is matched against schema.table, as in public\\\\..*");
         }
-        if (settings.managesPublications()) {
+        if (settings.plugin().isDecoderbufs()) {
+            warnings.add(
+                    "decoderbufs does not carry TRUNCATE, the zone of a timetz, logical messages, open transactions, or"
+                            + " the rows that are updated or deleted in a table without a key. See docs/decoderbufs.md.");
+            tables.forEach(table -> ofAnyPlugin(table).ifPresent(warnings::add));
+        } else if (settings.managesPublications()) {
             tables.forEach(table -> ofManaged(table, hasTrigger).ifPresent(warnings::add));
             for (String name : ManagedPublications.of(settings.slot()).altered(link)) {
                 warnings.add("Publication " + name + " was altered by someone else, so changes may go uncaptured."
@@ -90,18 +95,11 @@ record Shortfalls(SourceSettings settings, Link link, List<CatalogTable> tables)
         }
     }
 
-    private Optional<String> ofManaged(CatalogTable table, boolean hasTrigger) {
-        String user = settings.endpoint().user();
+    private Optional<String> ofAnyPlugin(CatalogTable table) {
         if (!table.logged()) {
             return Optional.of(
                     "Table " + table.name() + " is not captured: it, or a partition of it, is unlogged."
                             + " Run ALTER TABLE ... SET LOGGED on that, or list the table in canal.instance.filter.black.regex.");
-        }
-        if (!table.owned()) {
-            return Optional.of("Table " + table.name() + " cannot be published: role " + user
-                    + " does not own it. Grant it the owner's role, or run ALTER TABLE " + Sql.table(table.name())
-                    + " OWNER TO " + Sql.identifier(user)
-                    + "; or name a publication of your own in canal.instance.pg.publication.");
         }
         if (!table.unidentified().isEmpty() && Collections.disjoint(table.unidentified(), table.partial())) {
             return Optional.of(
@@ -113,13 +111,26 @@ record Shortfalls(SourceSettings settings, Link link, List<CatalogTable> tables)
             return Optional.of("Table " + table.name() + " has no usable replica identity, so only its inserts and"
                     + " truncates are captured. Give it a primary key, or run " + makeFull(table.unidentified()));
         }
-        if (table.partitioned() && table.primaryKey().isEmpty()) {
+        return Optional.empty();
+    }
+
+    private Optional<String> ofManaged(CatalogTable table, boolean hasTrigger) {
+        String user = settings.endpoint().user();
+        if (table.logged() && !table.owned()) {
+            return Optional.of("Table " + table.name() + " cannot be published: role " + user
+                    + " does not own it. Grant it the owner's role, or run ALTER TABLE " + Sql.table(table.name())
+                    + " OWNER TO " + Sql.identifier(user)
+                    + "; or name a publication of your own in canal.instance.pg.publication.");
+        }
+        if (ofAnyPlugin(table).isEmpty()
+                && table.partitioned()
+                && table.primaryKey().isEmpty()) {
             return Optional.of("Table " + table.name() + " has no primary key, so a new partition of it has no replica"
                     + " identity: it would " + (hasTrigger ? "" : "refuse updates for a few seconds, and then ")
                     + "end the capture of updates and deletes for the whole table."
                     + " Set REPLICA IDENTITY FULL in the transaction that makes each.");
         }
-        return Optional.empty();
+        return ofAnyPlugin(table);
     }
 
     private Set<String> ofOwnPublications() throws SQLException {

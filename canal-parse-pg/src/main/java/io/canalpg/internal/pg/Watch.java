@@ -2,7 +2,6 @@ package io.canalpg.internal.pg;
 
 import static java.util.Objects.requireNonNull;
 
-import io.canalpg.internal.pg.catalog.Fitness;
 import io.canalpg.internal.pg.catalog.Slot;
 import io.canalpg.internal.pg.catalog.TableHistory;
 import io.canalpg.internal.pg.catalog.Timelines;
@@ -92,7 +91,7 @@ final class Watch implements AutoCloseable {
     private void look(boolean blocked, boolean review) {
         try (Link link = dialer.connect()) {
             if (review) {
-                Fitness.check(link, settings.endpoint(), settings.applicationName());
+                settings.requireFit(link);
                 coverage.reconcile(link, timelines, requireNonNull(journal.checkpoint()));
                 Slot.find(link, settings.slot()).ifPresent(slot -> listener.walRetained(slot.retainedBytes()));
                 if (detour != null) {

@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.pg.encode.CaptureFilter;
 import io.canalpg.internal.pg.encode.Presentation;
+import io.canalpg.internal.pg.link.CatalogNames;
 import io.canalpg.internal.pg.link.Endpoint;
 import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.protocol.Checkpoint;
@@ -62,6 +63,7 @@ final class Parser implements ChangeSink, SourceListener, AutoCloseable {
     Path spoolFolder = Path.of("target");
     long spoolBytes = 1L << 30;
     int threads = 1;
+    Plugin plugin = Plugin.PGOUTPUT;
 
     /** Whether each checkpoint is safe at once, as it is with a consumer that keeps up. */
     volatile boolean confirming;
@@ -93,18 +95,20 @@ final class Parser implements ChangeSink, SourceListener, AutoCloseable {
                 database.password(),
                 sslMode,
                 timeout,
-                charset);
+                charset,
+                CatalogNames.AUTO);
         return new SourceSettings(
                 "master",
                 endpoint,
                 slot,
-                slotIsNamed,
+                slotIsNamed && !publications.isEmpty(),
                 publications,
                 filter,
                 presentation,
                 ddl,
                 messages,
-                new Decoding(streaming, spoolFolder, spoolBytes, threads, true));
+                new Decoding(streaming, spoolFolder, spoolBytes, threads, true),
+                plugin);
     }
 
     Parser start() {

@@ -2,8 +2,10 @@ package io.canalpg.internal.pg;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.protocol.Entry;
 import io.canalpg.protocol.EntryType;
+import io.canalpg.protocol.EventType;
 import io.canalpg.protocol.Pair;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,6 +22,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Transactions that are larger than the server's decoding memory. */
 class StreamingTest extends SharedServer {
@@ -111,6 +114,35 @@ class StreamingTest extends SharedServer {
 
         assertThat(parser.changes()).containsExactly("INSERT t [id#*=-1, v*=NULL]");
         assertThat(parser.states).noneMatch(state -> state.startsWith("RETRYING"));
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"COMMIT", "IMMEDIATE"})
+    void aRollbackThatTheServerDoesNotAnnounceIsFoundOut(Decoding.Streaming streaming) throws Exception {
+        parser.streaming = streaming;
+        parser.confirming = true;
+        parser.start();
+        try (Connection a = begin("INSERT INTO t VALUES (0); SAVEPOINT s;" + MANY.formatted(1, 10_000))) {
+            db.execute("INSERT INTO t VALUES (-1)");
+            Lsn flushed = Lsn.parse(db.value("SELECT pg_current_wal_flush_lsn()"));
+            Parser.until(() -> !flushed.isAfter(parser.journal.checkpoint().lsn()));
+            // Now the server spills the savepoint while it reads its way up to the checkpoint.
+            parser.start();
+            run(a, "SAVEPOINT inner_one;" + MANY.formatted(10_001, 12_000));
+            db.execute("INSERT INTO t VALUES (-2)");
+            parser.transaction();
+            run(a, "ROLLBACK TO s; INSERT INTO t VALUES (-3); COMMIT");
+        }
+
+        List<Entry> entries = parser.transaction();
+
+        if (streaming == Decoding.Streaming.COMMIT) {
+            assertThat(entries.stream().mapToInt(StreamingTest::rowsIn).sum()).isEqualTo(2);
+        } else {
+            assertThat(entries.stream().filter(entry -> entry.getHeader().getEventType() == EventType.XAROLLBACK))
+                    .as("a marker for each of the two savepoints")
+                    .hasSize(2);
+        }
     }
 
     @Test

@@ -5,15 +5,72 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.fixtures.Postgres;
 import io.canalpg.internal.fixtures.PostgresBinaries;
+import io.canalpg.internal.pg.catalog.Continuity;
+import io.canalpg.internal.pg.catalog.Layout;
+import io.canalpg.internal.pg.catalog.ServerTypes;
+import io.canalpg.internal.pg.catalog.Slot;
+import io.canalpg.internal.pg.catalog.TableHistory;
+import io.canalpg.internal.pg.decoderbufs.Dialect;
+import io.canalpg.internal.pg.link.Dialer;
+import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.SlotClaim;
+import io.canalpg.internal.protocol.TableName;
 import java.nio.file.Path;
 import java.sql.Connection;
+import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class VersionsTest {
+    @Test
+    void theQueriesThatDecoderbufsNeedsRunOnTheKernelOfKingbase() throws Exception {
+        try (Postgres postgres = Postgres.launch(PostgresBinaries.of(Path.of("target/postgres/12.jar")));
+                Parser parser = new Parser(postgres.newDatabase())) {
+            parser.database.execute(
+                    "CREATE TYPE mood AS ENUM (); CREATE TABLE t (id int PRIMARY KEY, m mood, n numeric(3,1))");
+            assertThat(parser.launch()).startsWith("STOPPED SOURCE_UNFIT").contains("use 13 or later");
+
+            // This server lacks the plugin, so the slot is made with the one that it has.
+            parser.plugin = new Plugin(Plugin.Name.DECODERBUFS, Dialect.AUTO, null);
+            parser.ddl = DdlMode.TRIGGER;
+            assertThat(parser.launch())
+                    .startsWith("STOPPED SOURCE_UNFIT")
+                    .contains("does not have the plugin decoderbufs", "install it");
+            assertThat(parser.journal.claim()).isNull();
+            assertThat(parser.journal.tables().layouts())
+                    .extracting(TableHistory.Version::value)
+                    .contains(new Layout(
+                            Long.parseLong(parser.database.value("SELECT 't'::regclass::oid")),
+                            new TableName("public", "t"),
+                            true,
+                            false,
+                            List.of("id"),
+                            Map.of("n", "numeric(3,1)")));
+            Dialer dialer = parser.settings().dialer();
+            try (Link link = dialer.connectForReplication()) {
+                Lsn start = Slot.create(link, parser.slot, "pgoutput");
+                Continuity.proveSlot(
+                        link,
+                        new SlotClaim(0, parser.database.name(), parser.slot, "pgoutput", true, List.of(), false),
+                        start);
+                Slot.evictReader(link, parser.slot, "nobody");
+                Slot.awaitRelease(link, parser.slot, "nobody");
+                int mood = Integer.parseInt(parser.database.value("SELECT 'mood'::regtype::oid"));
+                assertThat(new ServerTypes(link, parser.settings().dialer()).userType(mood, -1))
+                        .isPresent();
+                assertThat(parser.launch())
+                        .startsWith("STOPPED SLOT_NOT_OURS")
+                        .contains("is for plugin pgoutput", "pg.plugin");
+                Slot.drop(link, parser.slot);
+            }
+        }
+    }
+
     @Test
     void onAnOldMinorATableThatJoinsUnderAWriterIsCaptured() throws Exception {
         try (Postgres postgres = Postgres.launch(PostgresBinaries.of(Path.of("target/postgres/13.jar")));

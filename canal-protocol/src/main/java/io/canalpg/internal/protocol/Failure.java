@@ -38,6 +38,7 @@ public final class Failure extends RuntimeException {
         ENTRY_TOO_LARGE,
         PARTIAL_ROW,
         COLUMN_EXPOSED,
+        SPOOL_FULL,
         MALFORMED_MESSAGE,
         // A client's request
         BAD_REQUEST,

@@ -13,6 +13,7 @@ public record SlotClaim(
         long systemId,
         String database,
         String slot,
+        String plugin,
         boolean ownsSlot,
         List<String> publications,
         boolean ownsPublications) {}

@@ -72,18 +72,22 @@ public final class Continuity {
         }
     }
 
-    /** Where a slot stands, provided that it is of the kind that we read. */
-    public static Lsn confirmedOf(Slot slot, SlotClaim claim) {
-        if (!Slot.PLUGIN.equals(slot.plugin()) || !claim.database().equals(slot.database())) {
+    public static void requireKind(Slot slot, SlotClaim claim) {
+        if (!claim.plugin().equals(slot.plugin()) || !claim.database().equals(slot.database())) {
             throw new Failure(
                     Code.SLOT_NOT_OURS,
                     "slot \"" + slot.name() + "\" is "
                             + (slot.plugin() == null
                                     ? "physical"
                                     : "for plugin " + slot.plugin() + " in database " + slot.database())
-                            + ", and we need " + Slot.PLUGIN + " in " + claim.database() + ".",
-                    "name another slot in canal.instance.pg.slot.");
+                            + ", and we need " + claim.plugin() + " in " + claim.database() + ".",
+                    "name another slot in canal.instance.pg.slot, or set canal.instance.pg.plugin to the one that this was made with.");
         }
+    }
+
+    /** Where a slot stands, provided that it is of the kind that we read. */
+    public static Lsn confirmedOf(Slot slot, SlotClaim claim) {
+        requireKind(slot, claim);
         Lsn confirmed = slot.confirmed();
         if (confirmed == null) {
             throw new Failure(

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.sql.SQLException;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -90,8 +91,8 @@ public record DdlTrigger(String slot) {
     }
 
     /** Installs or updates it in one transaction, unless it is there as it should be. {@code own} are the user's publications. */
-    public Installed install(Link link, List<String> own, TableRegex filter) throws SQLException {
-        String script = script(own, filter.acceptedBy(link));
+    public Installed install(Link link, List<String> own, boolean decoderbufs, TableRegex filter) throws SQLException {
+        String script = script(own, decoderbufs, filter.acceptedBy(link));
         CRC32C checksum = new CRC32C();
         checksum.update(script.getBytes(UTF_8));
         String stamp = "DDL capture for Canal PG's slot " + slot + "; bin/canal drop removes it. Format 1, script "
@@ -152,29 +153,20 @@ public record DdlTrigger(String slot) {
         return EVENTS.stream().map(statement).collect(Collectors.joining(" "));
     }
 
-    private String script(List<String> own, TableRegex filter) {
+    private String script(List<String> own, boolean decoderbufs, TableRegex filter) {
         ManagedPublications publications = ManagedPublications.of(slot);
-        Map<String, String> values = Map.of(
-                "schema",
-                Sql.identifier(schema()),
-                "prefix",
-                Sql.literal(DdlLog.SCHEMA_PREFIX),
-                "managed",
-                String.valueOf(own.isEmpty()),
-                "everything",
-                names(publications.withLanes(publications.everything())),
-                "inserts",
-                names(publications.withLanes(publications.insertsOnly())),
-                "own",
-                names(own),
-                "white",
-                Sql.literal(filter.white()),
-                "black",
-                Sql.literal(filter.black()),
-                "identified",
-                CatalogTable.IDENTIFIED,
-                "capturable",
-                CatalogTable.CAPTURABLE);
+        Map<String, String> values = new HashMap<>();
+        values.put("schema", Sql.identifier(schema()));
+        values.put("prefix", Sql.literal(DdlLog.SCHEMA_PREFIX));
+        values.put("managed", String.valueOf(own.isEmpty() && !decoderbufs));
+        values.put("members", String.valueOf(decoderbufs));
+        values.put("everything", names(publications.withLanes(publications.everything())));
+        values.put("inserts", names(publications.withLanes(publications.insertsOnly())));
+        values.put("own", names(own));
+        values.put("white", Sql.literal(filter.white()));
+        values.put("black", Sql.literal(filter.black()));
+        values.put("identified", CatalogTable.IDENTIFIED);
+        values.put("capturable", CatalogTable.CAPTURABLE);
         try (InputStream template = requireNonNull(DdlTrigger.class.getResourceAsStream("ddl-trigger.sql"))) {
             return PLACEHOLDER
                     .matcher(new String(template.readAllBytes(), UTF_8))

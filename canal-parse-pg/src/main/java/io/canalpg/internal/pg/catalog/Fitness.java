@@ -11,19 +11,19 @@ import java.util.regex.Pattern;
 
 /** Whether a server can be streamed from at all, and without harm to it. */
 public final class Fitness {
-    private static final int OLDEST_VERSION = 13;
 
     /** A quoted name, or a bare word. */
     private static final Pattern STANDBY_NAME = Pattern.compile("\"((?:[^\"]|\"\")*)\"|[^\\s,()]+");
 
     private Fitness() {}
 
-    public static void check(Link link, Endpoint endpoint, String applicationName) throws SQLException {
-        if (link.majorVersion() < OLDEST_VERSION) {
+    public static void check(Link link, Endpoint endpoint, String applicationName, int oldestVersion)
+            throws SQLException {
+        if (link.majorVersion() < oldestVersion) {
             throw new Failure(
                     Code.SOURCE_UNFIT,
                     endpoint + " is PostgreSQL " + link.majorVersion() + ".",
-                    "use " + OLDEST_VERSION + " or later.");
+                    "use " + oldestVersion + " or later.");
         }
         String walLevel = setting(link, "wal_level");
         if (!walLevel.equals("logical")) {

@@ -45,19 +45,21 @@ public final class ServerTypes {
 
     private final Dialer dialer;
     private final Map<Use, Optional<Type>> known = new HashMap<>();
+    private final Map<Integer, Type> builtInByOid = new HashMap<>();
     private final Map<String, Type> builtInByName = new HashMap<>();
 
     /** {@code dialer} is used when the stream names a type that is not yet known. */
     public ServerTypes(Link link, Dialer dialer) throws SQLException {
         this.dialer = dialer;
-        load(link, BUILT_IN);
-        known.values()
-                .forEach(type -> builtInByName.put(type.orElseThrow().name().name(), type.orElseThrow()));
+        for (Map.Entry<Use, Type> type : link.query(BUILT_IN, ServerTypes::read)) {
+            builtInByOid.put(type.getKey().oid(), type.getValue());
+            builtInByName.put(type.getValue().name().name(), type.getValue());
+        }
     }
 
     /** Without any modifier. */
     public Optional<Type> builtIn(int oid) {
-        return known.getOrDefault(new Use(oid, -1), Optional.empty());
+        return Optional.ofNullable(builtInByOid.get(oid));
     }
 
     public Optional<Type> builtIn(String name) {
@@ -69,17 +71,13 @@ public final class ServerTypes {
         Use use = new Use(oid, modifier);
         if (!known.containsKey(use)) {
             try (Link link = dialer.connect()) {
-                load(link, IN_USE, Integer.toUnsignedLong(oid), modifier);
+                link.query(IN_USE, ServerTypes::read, Integer.toUnsignedLong(oid), modifier)
+                        .forEach(type -> known.put(type.getKey(), Optional.of(type.getValue())));
             } catch (SQLException e) {
                 throw SqlFailures.explain(e, dialer.endpoint());
             }
         }
         return known.computeIfAbsent(use, dropped -> Optional.empty());
-    }
-
-    private void load(Link link, String query, Object... parameters) throws SQLException {
-        link.query(query, ServerTypes::read, parameters)
-                .forEach(type -> known.put(type.getKey(), Optional.of(type.getValue())));
     }
 
     private static Map.Entry<Use, Type> read(ResultSet row) throws SQLException {

@@ -67,6 +67,7 @@ public record Shape(TableName table, long columns) {
     }
 
     private static Relation.Attribute attribute(ResultSet row) throws SQLException {
-        return new Relation.Attribute(row.getString(2), row.getBoolean(5), (int) row.getLong(3), row.getInt(4), null);
+        return new Relation.Attribute(
+                row.getString(2), row.getBoolean(5), (int) row.getLong(3), row.getInt(4), null, null);
     }
 }

@@ -22,15 +22,14 @@ public record Slot(
         boolean invalidated,
         @Nullable Lsn confirmed,
         long retainedBytes) {
-    public static final String PLUGIN = "pgoutput";
 
     /** Making a slot waits for the transactions that are open, without being in their way. */
     private static final Duration CREATION_PATIENCE = Duration.ofMinutes(10);
 
     public static Optional<Slot> find(Link link, String name) throws SQLException {
-        // Newer servers have further reasons to invalidate a slot, in a column that older ones lack.
+        // Newer servers have further reasons to invalidate a slot, in columns that older ones lack.
         String sql = """
-                SELECT plugin, database, wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL,
+                SELECT plugin, database, to_jsonb(s) ->> 'wal_status' = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL,
                        confirmed_flush_lsn, (pg_current_wal_lsn() - restart_lsn)::int8
                 FROM pg_replication_slots s WHERE slot_name = ?
                 """;
@@ -49,10 +48,10 @@ public record Slot(
     }
 
     /** Makes a slot over a replication connection, and returns the point from which it has every commit. */
-    public static Lsn create(Link link, String name) throws SQLException {
+    public static Lsn create(Link link, String name, String plugin) throws SQLException {
         link.waitUpTo(CREATION_PATIENCE);
         return link.queryOne(
-                "CREATE_REPLICATION_SLOT " + Sql.identifier(name) + " LOGICAL " + PLUGIN + " NOEXPORT_SNAPSHOT",
+                "CREATE_REPLICATION_SLOT " + Sql.identifier(name) + " LOGICAL " + plugin + " NOEXPORT_SNAPSHOT",
                 row -> Lsn.parse(row.getString("consistent_point")));
     }
 

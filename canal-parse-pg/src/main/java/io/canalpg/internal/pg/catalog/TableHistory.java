@@ -1,40 +1,49 @@
 package io.canalpg.internal.pg.catalog;
 
 import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.TableName;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What the stream does not say of a table, by position, because today's catalog may not be asked about yesterday's
- * rows: its primary key, which REPLICA IDENTITY FULL hides, and its last shape, from which DDL is inferred.
+ * rows: its primary key, which REPLICA IDENTITY FULL hides, and its last shape, from which DDL is inferred; and for
+ * decoderbufs, its layout.
  *
  * <p>The capture thread learns from the stream and the watch thread from the catalog, under this object's lock. One
  * thread at a time saves, without the lock, and no checkpoint may pass what is {@linkplain #isSaved not saved}.
  */
 public final class TableHistory implements TableFacts {
     /** The stored form. */
-    public record Document(List<Version<List<String>>> primaryKeys, List<Version<Shape>> shapes) {
-        public static final Document EMPTY = new Document(List.of(), List.of());
+    public record Document(
+            List<Version<Integer, List<String>>> primaryKeys,
+            List<Version<Integer, Shape>> shapes,
+            List<Version<TableName, Layout>> layouts) {
+        public static final Document EMPTY = new Document(List.of(), List.of(), List.of());
     }
 
-    /** A fact about the table with that OID after a position; null once there is none. */
-    public record Version<V>(
-            long table, Position from, @Nullable V value) {}
+    /** A fact about the table with that OID or name, after a position; null once there is none. */
+    public record Version<K, V>(
+            K table, Position from, @Nullable V value) {}
 
     private final Consumer<Document> store;
-    private final Versions<List<String>> keys;
-    private final Versions<Shape> shapes;
+    private final Versions<Integer, List<String>> keys;
+    private final Versions<Integer, Shape> shapes;
+    private final Versions<TableName, Layout> layouts;
+    private final Object saving = new Object();
     private Position furthestRead = Position.START;
     private long savedRevision;
 
     public TableHistory(Document saved, Consumer<Document> store) {
         this.keys = new Versions<>(saved.primaryKeys());
         this.shapes = new Versions<>(saved.shapes());
+        this.layouts = new Versions<>(saved.layouts());
         this.store = store;
     }
 
@@ -93,14 +102,32 @@ public final class TableHistory implements TableFacts {
                 .forEach(table -> shapes.put(table, seenAt, Optional.empty()));
     }
 
+    public synchronized Optional<Layout> layoutAt(TableName table, Position position) {
+        furthestRead = furthestRead.max(position);
+        return layouts.at(table, position);
+    }
+
+    public synchronized void learnLayout(TableName table, Position position, Optional<Layout> layout) {
+        layouts.put(table, position, layout);
+    }
+
+    /** As {@link #surveyKeys}. */
+    public synchronized void surveyLayouts(Map<TableName, Layout> seen, Position seenAt) {
+        Stream.concat(layouts.tables().stream(), seen.keySet().stream())
+                .filter(table -> !layouts.hasVersionAfter(table, seenAt))
+                .forEach(table ->
+                        layouts.put(table, seenAt.max(furthestRead.end()), Optional.ofNullable(seen.get(table))));
+    }
+
     public synchronized void forgetBefore(Position checkpoint) {
         keys.forgetBefore(checkpoint);
         shapes.forgetBefore(checkpoint);
+        layouts.forgetBefore(checkpoint);
     }
 
     /** Stands for all that is known now. */
     public synchronized long revision() {
-        return keys.revision() + shapes.revision();
+        return keys.revision() + shapes.revision() + layouts.revision();
     }
 
     public synchronized boolean isSaved(long revision) {
@@ -108,6 +135,14 @@ public final class TableHistory implements TableFacts {
     }
 
     public void save() {
+        if (!isSaved(revision())) {
+            synchronized (saving) {
+                write();
+            }
+        }
+    }
+
+    private void write() {
         long revision;
         Document document;
         synchronized (this) {
@@ -115,7 +150,7 @@ public final class TableHistory implements TableFacts {
             if (isSaved(revision)) {
                 return;
             }
-            document = new Document(keys.toList(), shapes.toList());
+            document = new Document(keys.toList(), shapes.toList(), layouts.toList());
         }
         store.accept(document);
         synchronized (this) {

@@ -46,6 +46,16 @@ public record Timelines(long systemId, int current, NavigableMap<Integer, Lsn> f
         return checkpointAt(lsn).position();
     }
 
+    /** Where the transaction begins whose commit record starts there. */
+    public Position beginAt(Lsn commitLsn) {
+        return Position.begin(checkpointAt(commitLsn).epoch(), commitLsn);
+    }
+
+    /** Likewise for one whose commit record ends there, which may be exactly where the next timeline forks off. */
+    public Position beginEndingAt(Lsn endLsn) {
+        return Position.begin(checkpointAt(new Lsn(endLsn.value() - 1)).epoch(), endLsn);
+    }
+
     int timelineOf(Position position) {
         return position.epoch() - epochOffset;
     }

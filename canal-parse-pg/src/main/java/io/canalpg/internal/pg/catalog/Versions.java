@@ -14,32 +14,32 @@ import java.util.TreeMap;
  * One fact about each table, over time. A version holds for the positions after its own, and an empty one says that
  * the fact has ceased. Guarded by the lock of its {@link TableHistory}.
  */
-final class Versions<V> {
-    private final Map<Integer, NavigableMap<Position, Optional<V>>> byTable = new HashMap<>();
+final class Versions<K, V> {
+    private final Map<K, NavigableMap<Position, Optional<V>>> byTable = new HashMap<>();
     private long revision;
 
-    Versions(List<TableHistory.Version<V>> saved) {
-        saved.forEach(version -> of((int) version.table()).put(version.from(), Optional.ofNullable(version.value())));
+    Versions(List<TableHistory.Version<K, V>> saved) {
+        saved.forEach(version -> of(version.table()).put(version.from(), Optional.ofNullable(version.value())));
     }
 
-    Optional<V> at(int table, Position position) {
+    Optional<V> at(K table, Position position) {
         NavigableMap<Position, Optional<V>> versions = byTable.get(table);
         Map.Entry<Position, Optional<V>> version = versions == null ? null : versions.lowerEntry(position);
         return version == null ? Optional.empty() : version.getValue();
     }
 
     /** Notes what holds after {@code from}, unless that is known already. */
-    void put(int table, Position from, Optional<V> value) {
+    void put(K table, Position from, Optional<V> value) {
         if (!at(table, from).equals(value) && !value.equals(of(table).put(from, value))) {
             revision++;
         }
     }
 
-    boolean hasVersionAfter(int table, Position position) {
+    boolean hasVersionAfter(K table, Position position) {
         return byTable.containsKey(table) && of(table).higherKey(position) != null;
     }
 
-    void forgetAfter(int table, Position position) {
+    void forgetAfter(K table, Position position) {
         if (hasVersionAfter(table, position)) {
             of(table).tailMap(position, false).clear();
             revision++;
@@ -59,7 +59,7 @@ final class Versions<V> {
         byTable.values().removeIf(Map::isEmpty);
     }
 
-    Set<Integer> tables() {
+    Set<K> tables() {
         return Set.copyOf(byTable.keySet());
     }
 
@@ -68,14 +68,14 @@ final class Versions<V> {
         return revision;
     }
 
-    List<TableHistory.Version<V>> toList() {
-        List<TableHistory.Version<V>> all = new ArrayList<>();
-        byTable.forEach((table, versions) -> versions.forEach((from, value) ->
-                all.add(new TableHistory.Version<>(Integer.toUnsignedLong(table), from, value.orElse(null)))));
+    List<TableHistory.Version<K, V>> toList() {
+        List<TableHistory.Version<K, V>> all = new ArrayList<>();
+        byTable.forEach((table, versions) -> versions.forEach(
+                (from, value) -> all.add(new TableHistory.Version<>(table, from, value.orElse(null)))));
         return all;
     }
 
-    private NavigableMap<Position, Optional<V>> of(int table) {
+    private NavigableMap<Position, Optional<V>> of(K table) {
         return byTable.computeIfAbsent(table, oid -> new TreeMap<>());
     }
 }

@@ -9,6 +9,7 @@ import io.canalpg.internal.protocol.TableName;
 import io.canalpg.protocol.EventType;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a row of the table that {@code ddl-trigger.sql} writes to. Serves one row. */
@@ -32,7 +33,7 @@ public final class DdlLog {
         return table.schema().startsWith(SCHEMA_PREFIX);
     }
 
-    static SchemaChange read(Relation relation, Tuple row, Text text) {
+    public static SchemaChange read(Relation relation, Tuple row, Text text) {
         return new DdlLog(relation, row, text).read();
     }
 
@@ -49,10 +50,20 @@ public final class DdlLog {
                 columns == null ? null : columns(columns),
                 columns(requireNonNullElse(array("old_columns"), List.of())),
                 strings(requireNonNullElse(array("primary_key"), List.of())),
+                members(),
                 required("resync").equals("t"),
                 "t".equals(value("inserts_only")),
                 value("problem"),
                 sql == null ? null : new SchemaChange.Statement(sql, required("statement_id")));
+    }
+
+    private Map<TableName, Boolean> members() {
+        List<?> rows = requireNonNullElse(array("members"), List.of());
+        return rows.stream()
+                .map(fields -> strings((List<?>) fields))
+                .collect(Collectors.toMap(
+                        fields -> new TableName(fields.get(0), fields.get(1)),
+                        fields -> Boolean.valueOf(fields.get(2))));
     }
 
     private List<SchemaChange.Column> columns(List<?> rows) {

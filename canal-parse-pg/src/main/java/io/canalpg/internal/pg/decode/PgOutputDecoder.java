@@ -29,6 +29,8 @@ public final class PgOutputDecoder {
     private static final long POSTGRES_EPOCH_MILLIS = 946_684_800_000L;
     private static final int RESTART_IDENTITY = 2;
 
+    private record Rename(int savepoint, int oid, TableName name) {}
+
     private final Changes events;
 
     /** Null for a streamed transaction, whose blocks have neither Begin nor Commit. */
@@ -50,8 +52,8 @@ public final class PgOutputDecoder {
     /** The tables that the parent has had described since this transaction last did. */
     private final Set<Integer> superseded = new HashSet<>();
 
-    /** The new names of the tables that this transaction has renamed. */
-    private final Map<Integer, TableName> renamed = new HashMap<>();
+    private final List<Rename> renames = new ArrayList<>();
+    private int savepoint;
 
     private @Nullable Relation justDescribed;
 
@@ -91,11 +93,24 @@ public final class PgOutputDecoder {
         discard();
         PgOutputDecoder ordinary = requireNonNull(parent);
         ordinary.userTypes.putAll(userTypes);
-        renamed.forEach(ordinary::rename);
+        renames.forEach(rename -> ordinary.rename(rename.oid(), rename.name()));
         relations.values().stream()
                 .filter(relation -> !superseded.contains(relation.oid()))
                 .forEach(relation -> ordinary.remember(
                         relation.oid(), relation.table(), relation.fullIdentity(), relation.attributes()));
+    }
+
+    /** What is decoded from now on stands or falls with this subtransaction. */
+    void enter(int subtransaction) {
+        savepoint = subtransaction;
+    }
+
+    /** The server describes a table anew after its DDL is undone, but knows nothing of the names that we gave. */
+    void rollBack(int subtransaction) {
+        renames.stream()
+                .filter(rename -> rename.savepoint() == subtransaction)
+                .forEach(rename -> relations.remove(rename.oid()));
+        renames.removeIf(rename -> rename.savepoint() == subtransaction);
     }
 
     void discard() {
@@ -158,7 +173,7 @@ public final class PgOutputDecoder {
             boolean identity = (in.get() & 1) != 0;
             String name = string(in);
             int typeOid = in.getInt();
-            attributes.add(new Relation.Attribute(name, identity, typeOid, in.getInt(), userTypes.get(typeOid)));
+            attributes.add(new Relation.Attribute(name, identity, typeOid, in.getInt(), userTypes.get(typeOid), null));
         }
         justDescribed = remember(oid, table, fullIdentity, List.copyOf(attributes));
     }
@@ -201,7 +216,7 @@ public final class PgOutputDecoder {
             remember(oid, name, known.fullIdentity(), known.attributes());
         }
         if (parent != null) {
-            renamed.put(oid, name);
+            renames.add(new Rename(savepoint, oid, name));
         }
     }
 

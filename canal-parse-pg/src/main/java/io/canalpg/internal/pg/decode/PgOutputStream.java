@@ -20,8 +20,13 @@ import org.jspecify.annotations.Nullable;
  * 'A' xid(4) subtransaction's xid(4)
  * </pre>
  */
-public final class PgOutputStream implements AutoCloseable {
-    private record Open(StreamedTransaction transaction, PgOutputDecoder decoder) {}
+public final class PgOutputStream implements PluginStream {
+    private record Open(StreamedTransaction transaction, PgOutputDecoder decoder) {
+        void rollBack(int savepoint) {
+            transaction.rollBack(savepoint);
+            decoder.rollBack(savepoint);
+        }
+    }
 
     private final PgOutputDecoder ordinary;
     private final IntFunction<StreamedTransaction> opener;
@@ -35,7 +40,7 @@ public final class PgOutputStream implements AutoCloseable {
         this.opener = opener;
     }
 
-    /** Takes the next message from the server. Not while {@link #deliverNext} has more. */
+    @Override
     public void accept(ByteBuffer message, Lsn at) {
         try {
             char kind = (char) message.get(message.position());
@@ -54,11 +59,12 @@ public final class PgOutputStream implements AutoCloseable {
         }
     }
 
+    @Override
     public boolean isInBlock() {
         return inBlock != null;
     }
 
-    /** Does a little of the work that a commit has left. Returns false if there is none. */
+    @Override
     public boolean deliverNext() {
         if (committed == null) {
             return false;
@@ -91,6 +97,7 @@ public final class PgOutputStream implements AutoCloseable {
             }
             // The kind moves up over the xid, so that the message and its size are those of protocol 1.
             in.position(in.position() - 1).put(in.position(), (byte) kind);
+            block.decoder().enter(savepoint);
             block.transaction().add(savepoint, in, at, block.decoder());
         }
     }
@@ -103,6 +110,9 @@ public final class PgOutputStream implements AutoCloseable {
         long commitMillis = PgOutputDecoder.millis(in.getLong());
         committed = known(xid, at);
         open.remove(xid);
+        for (int savepoint : committed.transaction().undoneUnannounced()) {
+            committed.rollBack(savepoint);
+        }
         committed.transaction().commit(commitLsn, commitMillis, endLsn);
     }
 
@@ -112,7 +122,7 @@ public final class PgOutputStream implements AutoCloseable {
         int savepoint = in.getInt();
         Open aborted = open.get(xid);
         if (aborted != null) {
-            aborted.transaction().rollBack(savepoint);
+            aborted.rollBack(savepoint);
             if (savepoint == xid) {
                 open.remove(xid);
                 aborted.decoder().discard();

@@ -40,13 +40,15 @@ public record Relation(
      *
      * @param identity whether it is part of the replica identity, as every column is under FULL
      * @param userType the name sent for a type that is not built in; for a domain, that of its base type
+     * @param spelling the type with its modifier, from a plugin that sends no {@code typeModifier}
      */
     public record Attribute(
             String name,
             boolean identity,
             int typeOid,
             int typeModifier,
-            @Nullable TypeName userType) {}
+            @Nullable TypeName userType,
+            @Nullable String spelling) {}
 
     /** An empty schema stands for {@code pg_catalog}. */
     public record TypeName(String schema, String name) {}

@@ -13,9 +13,10 @@ import org.jspecify.annotations.Nullable;
  * @param table its name afterwards
  * @param former its name before a rename; for a partition that was detached, its root's
  * @param columns its columns afterwards; null if they are not known
+ * @param members for decoderbufs, it or its partitions, and whether each logs whole rows
  * @param resync whether rows have changed with no row event
  * @param insertsOnly whether its updates and deletes go uncaptured
- * @param problem what kept the trigger from doing all its work
+ * @param problem why changes of the table may be missing from here on
  * @param statement null if it is not known, or was not sent alone
  */
 public record SchemaChange(
@@ -27,6 +28,7 @@ public record SchemaChange(
         @Nullable List<Column> columns,
         List<Column> formerColumns,
         List<String> primaryKey,
+        Map<TableName, Boolean> members,
         boolean resync,
         boolean insertsOnly,
         @Nullable String problem,

@@ -2,6 +2,7 @@ package io.canalpg.internal.pg.decode;
 
 import io.canalpg.internal.protocol.Lsn;
 import java.nio.ByteBuffer;
+import java.util.List;
 
 /** What becomes of a transaction that arrives in blocks while it is still open. Owned by the capture thread. */
 public interface StreamedTransaction extends AutoCloseable {
@@ -19,6 +20,9 @@ public interface StreamedTransaction extends AutoCloseable {
 
     /** Undoes a subtransaction, or with the transaction's own xid all of it. */
     void rollBack(int savepoint);
+
+    /** Which of its subtransactions have been undone without our being told. Asked just before {@link #commit}. */
+    List<Integer> undoneUnannounced();
 
     void commit(Lsn commitLsn, long commitMillis, Lsn endLsn);
 

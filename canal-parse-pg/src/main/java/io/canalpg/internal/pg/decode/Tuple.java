@@ -1,5 +1,6 @@
 package io.canalpg.internal.pg.decode;
 
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /** One row image: a view of the text values inside a received message. Immutable once decoded. */
@@ -46,5 +47,48 @@ public final class Tuple {
         int from = offset(column);
         int otherFrom = other.offset(column);
         return Arrays.equals(message, from, from + length, other.message, otherFrom, otherFrom + length);
+    }
+
+    /** Gathers values that are not text in their message. Owned by one thread. */
+    public static final class Builder {
+        private static final int USUAL_VALUE_BYTES = 32;
+
+        private final int[] spans;
+        private byte[] bytes;
+        private int size;
+        private int next;
+
+        public Builder(int columns) {
+            spans = new int[2 * columns];
+            bytes = new byte[USUAL_VALUE_BYTES * columns];
+        }
+
+        public void add(ByteBuffer value) {
+            int length = value.remaining();
+            if (length > bytes.length - size) {
+                bytes = Arrays.copyOf(
+                        bytes, Math.max(size + length, size + size / 2) + USUAL_VALUE_BYTES * spans.length);
+            }
+            value.get(value.position(), bytes, size, length);
+            span(length);
+            size += length;
+        }
+
+        public void addNull() {
+            span(NULL);
+        }
+
+        public void addUnknown() {
+            span(UNKNOWN);
+        }
+
+        public Tuple build() {
+            return new Tuple(bytes, spans);
+        }
+
+        private void span(int length) {
+            spans[next++] = size;
+            spans[next++] = length;
+        }
     }
 }

@@ -15,7 +15,7 @@ public interface Assembler extends ChangeEvents {
         /** A transaction is known to have committed. Its entries may be yet to come. */
         void committed(long xid, Lsn commitLsn, long commitMillis);
 
-        /** The DDL trigger could not do all its work for a table. */
+        /** Changes of a table may be missing from here on. */
         void gap(TableName table, Position position, String problem);
     }
 }

@@ -88,7 +88,9 @@ final class Cutter {
         advance();
         facts.learnKey(change.oid(), position, change.primaryKey());
         shop.tables.forget(change.oid());
-        if (change.problem() != null && position.isAfter(head)) {
+        if (change.problem() != null
+                && position.isAfter(head)
+                && shop.statements.rendering().filter().captures(change.table())) {
             shop.observer.gap(change.table(), position, change.problem());
         }
         shop.statements.of(change, false).ifPresent(statement -> emit(statement, position));

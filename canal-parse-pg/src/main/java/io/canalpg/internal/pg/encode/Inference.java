@@ -54,6 +54,7 @@ final class Inference {
                 columns,
                 List.of(),
                 primaryKey,
+                Map.of(),
                 false,
                 false,
                 null,

@@ -10,9 +10,11 @@ import io.canalpg.internal.pg.decode.Relation;
 import io.canalpg.internal.pg.decode.RowEvent;
 import io.canalpg.internal.pg.decode.SchemaChange;
 import io.canalpg.internal.pg.decode.StreamedTransaction;
+import io.canalpg.internal.pg.decode.Subtransactions;
 import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.Position;
 import java.nio.ByteBuffer;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 public final class ProvisionalAssembler implements Assembler {
     private final Workshop shop;
     private final Position head;
+    private final Subtransactions.Outcomes outcomes;
 
     /** The end of the last commit, or a later keepalive. */
     private Lsn readUpTo;
@@ -31,7 +34,8 @@ public final class ProvisionalAssembler implements Assembler {
     private Lsn wholeCommitLsn = Lsn.ZERO;
     private long wholeCommitMillis;
 
-    public ProvisionalAssembler(Workshop shop, Position head, Lsn from) {
+    public ProvisionalAssembler(Workshop shop, Position head, Lsn from, Subtransactions.Outcomes outcomes) {
+        this.outcomes = outcomes;
         this.shop = shop;
         this.head = head;
         this.readUpTo = from;
@@ -102,6 +106,7 @@ public final class ProvisionalAssembler implements Assembler {
     /** An entry holds changes of one block and one subtransaction. */
     private final class Open implements StreamedTransaction, Changes {
         private final int xid;
+        private final Subtransactions standing;
         private final PendingFacts facts = new PendingFacts(shop.history);
 
         private @Nullable Cutter cutter;
@@ -109,6 +114,7 @@ public final class ProvisionalAssembler implements Assembler {
 
         Open(int xid) {
             this.xid = xid;
+            this.standing = new Subtransactions(xid);
         }
 
         @Override
@@ -127,7 +133,8 @@ public final class ProvisionalAssembler implements Assembler {
         void enter(int savepoint) {
             endBlock();
             facts.enter(savepoint);
-            Position now = Position.begin(shop.timelines.checkpointAt(readUpTo).epoch(), readUpTo);
+            standing.add(savepoint);
+            Position now = shop.timelines.beginAt(readUpTo);
             Transaction transaction =
                     new Transaction(now, 0, Integer.toUnsignedLong(xid), Integer.toUnsignedLong(savepoint));
             cutter = new Cutter(shop, transaction, facts, shop.newInference(facts), Position.START);
@@ -165,6 +172,7 @@ public final class ProvisionalAssembler implements Assembler {
         @Override
         public void rollBack(int savepoint) {
             facts.rollBack(savepoint);
+            standing.remove(savepoint);
             if (hasEntries) {
                 shop.outbox.add(
                         encoder -> encoder.abort(Integer.toUnsignedLong(xid), Integer.toUnsignedLong(savepoint)), 0);
@@ -172,10 +180,14 @@ public final class ProvisionalAssembler implements Assembler {
         }
 
         @Override
+        public List<Integer> undoneUnannounced() {
+            return standing.undoneUnannounced(outcomes);
+        }
+
+        @Override
         public void commit(Lsn commitLsn, long commitMillis, Lsn endLsn) {
             endBlock();
-            Position begin =
-                    Position.begin(shop.timelines.checkpointAt(commitLsn).epoch(), commitLsn);
+            Position begin = shop.timelines.beginAt(commitLsn);
             facts.commit(begin.end());
             long id = Integer.toUnsignedLong(xid);
             shop.observer.committed(id, commitLsn, commitMillis);

@@ -6,11 +6,13 @@ import io.canalpg.internal.pg.decode.RowEvent;
 import io.canalpg.internal.pg.decode.SchemaChange;
 import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.Position;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Passes on committed transactions, one after another. One serves one connection, on the capture thread. */
 public final class TransactionAssembler implements Assembler {
     private final Workshop shop;
+    private final Function<Lsn, Position> beginOf;
     private final @Nullable Inference inference;
 
     /** The last position that earlier connections gave out. A resent transaction is skipped up to it. */
@@ -18,7 +20,8 @@ public final class TransactionAssembler implements Assembler {
 
     private @Nullable Cutter cutter;
 
-    public TransactionAssembler(Workshop shop, Position head) {
+    public TransactionAssembler(Workshop shop, Position head, Function<Lsn, Position> beginOf) {
+        this.beginOf = beginOf;
         this.shop = shop;
         this.inference = shop.newInference(shop.history);
         this.head = head;
@@ -37,7 +40,7 @@ public final class TransactionAssembler implements Assembler {
             throw Workshop.outOfOrder("a Begin inside the transaction at "
                     + cutter.transaction().begin().lsn());
         }
-        Position begin = Position.begin(shop.timelines.checkpointAt(commitLsn).epoch(), commitLsn);
+        Position begin = beginOf.apply(commitLsn);
         cutter = new Cutter(shop, new Transaction(begin, commitMillis, xid, 0), shop.history, inference, head);
         shop.observer.committed(xid, commitLsn, commitMillis);
     }

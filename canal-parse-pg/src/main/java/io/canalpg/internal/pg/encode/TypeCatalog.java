@@ -28,6 +28,14 @@ public final class TypeCatalog {
     }
 
     ColumnType of(Relation.Attribute attribute) {
+        ColumnType type = byOid(attribute);
+        String spelling = attribute.spelling();
+        return spelling == null
+                ? type
+                : new ColumnType(withoutPublic(spelling), spelling.equals("bit(1)") ? Types.BIT : type.sqlType());
+    }
+
+    private ColumnType byOid(Relation.Attribute attribute) {
         Relation.TypeName sent = attribute.userType();
         if (sent == null) {
             return builtIn(server.builtIn(attribute.typeOid()), attribute.typeModifier());
@@ -120,6 +128,7 @@ public final class TypeCatalog {
     private static int sqlType(String name, int modifier) {
         return switch (name) {
             case "bool" -> Types.BOOLEAN;
+            case "tinyint" -> Types.TINYINT;
             case "int2" -> Types.SMALLINT;
             case "int4" -> Types.INTEGER;
             case "int8", "oid" -> Types.BIGINT;
@@ -132,7 +141,7 @@ public final class TypeCatalog {
             case "bit" -> modifier == 1 ? Types.BIT : Types.VARCHAR;
             case "date" -> Types.DATE;
             case "time", "timetz" -> Types.TIME;
-            case "timestamp", "timestamptz" -> Types.TIMESTAMP;
+            case "timestamp", "timestamptz", "datetime" -> Types.TIMESTAMP;
             default -> Types.VARCHAR;
         };
     }

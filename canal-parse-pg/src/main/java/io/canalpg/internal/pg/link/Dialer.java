@@ -77,6 +77,7 @@ public final class Dialer implements AutoCloseable {
         };
         try {
             Link link = new Link(new PgConnection(hosts, properties, "jdbc:postgresql://" + endpoint), socket());
+            link.useNames(endpoint.catalogNames());
             link.execute(PINNED_SETTINGS);
             if (endpoint.charset() != null || link.serverEncoding().equals("SQL_ASCII")) {
                 link.readAs(requireNonNullElse(endpoint.charset(), UTF_8));

@@ -18,9 +18,10 @@ public record Endpoint(
         String password,
         String sslMode,
         Duration timeout,
-        @Nullable Charset charset) {
+        @Nullable Charset charset,
+        CatalogNames catalogNames) {
     public Endpoint inDatabase(String other) {
-        return new Endpoint(address, other, user, password, sslMode, timeout, charset);
+        return new Endpoint(address, other, user, password, sslMode, timeout, charset, catalogNames);
     }
 
     /** Without the password. */

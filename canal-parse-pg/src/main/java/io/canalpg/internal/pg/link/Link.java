@@ -39,6 +39,7 @@ public final class Link implements AutoCloseable {
     private final PgConnection connection;
     private final WaitableSocket socket;
     private boolean streaming;
+    private CatalogNames names = CatalogNames.PG;
     private @Nullable Charset statedCharset;
 
     Link(PgConnection connection, WaitableSocket socket) {
@@ -61,6 +62,30 @@ public final class Link implements AutoCloseable {
     /** What the text is in, where the database does not say or is not to be believed. */
     public @Nullable Charset statedCharset() {
         return statedCharset;
+    }
+
+    public boolean hasPostgresNames() {
+        return names == CatalogNames.PG;
+    }
+
+    void useNames(CatalogNames stated) throws SQLException {
+        names = stated != CatalogNames.AUTO
+                ? stated
+                : !canRead("pg_catalog.pg_replication_slots") && canRead("sys_catalog.sys_replication_slots")
+                        ? CatalogNames.SYS
+                        : CatalogNames.PG;
+    }
+
+    private boolean canRead(String relation) throws SQLException {
+        try {
+            execute("SELECT FROM " + relation + " LIMIT 0");
+            return true;
+        } catch (SQLException e) {
+            if (SqlStates.isConnectionLoss(e)) {
+                throw e;
+            }
+            return false;
+        }
     }
 
     void readAs(Charset charset) throws SQLException {
@@ -92,7 +117,7 @@ public final class Link implements AutoCloseable {
     public void execute(String sql) throws SQLException {
         try (Statement statement = connection.createStatement()) {
             statement.setEscapeProcessing(false);
-            statement.execute(inStatedCharset(sql));
+            statement.execute(inStatedCharset(names.spell(sql)));
         }
     }
 
@@ -105,7 +130,7 @@ public final class Link implements AutoCloseable {
     }
 
     public <T> List<T> query(String sql, RowReader<T> reader, Object... parameters) throws SQLException {
-        try (PreparedStatement statement = connection.prepareStatement(sql)) {
+        try (PreparedStatement statement = connection.prepareStatement(names.spell(sql))) {
             for (int i = 0; i < parameters.length; i++) {
                 statement.setObject(i + 1, parameters[i]);
             }
@@ -157,7 +182,7 @@ public final class Link implements AutoCloseable {
         String command = "START_REPLICATION SLOT " + Sql.identifier(slot) + " LOGICAL " + from
                 + options.entrySet().stream()
                         .map(option -> option.getKey() + " " + Sql.replicationLiteral(option.getValue()))
-                        .collect(Collectors.joining(", ", " (", ")"));
+                        .collect(Collectors.joining(", ", options.isEmpty() ? "" : " (", options.isEmpty() ? "" : ")"));
         streaming = true;
         return new ReplicationStream(connection, connection.getCopyAPI().copyDual(command), socket);
     }

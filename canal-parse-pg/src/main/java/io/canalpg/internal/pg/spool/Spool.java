@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * file: length(4) message | length(4) mess      tail: age | length(4) message
  * </pre>
  */
-final class Spool implements AutoCloseable {
+public final class Spool implements AutoCloseable {
     private static final int LEAST_TAIL_BYTES = 16 << 10;
 
     /** The JDK copies a read or a write through native memory of its size, and keeps that. */
@@ -33,9 +33,9 @@ final class Spool implements AutoCloseable {
     private long size;
 
     private @Nullable DataInputStream reader;
-    private long unread;
+    private long taken;
 
-    Spool(SpoolSpace space) {
+    public Spool(SpoolSpace space) {
         this.space = space;
     }
 
@@ -43,7 +43,7 @@ final class Spool implements AutoCloseable {
         return size;
     }
 
-    void append(ByteBuffer message) throws IOException {
+    public void append(ByteBuffer message) throws IOException {
         int length = Integer.BYTES + message.remaining();
         space.take(length);
         size += length;
@@ -70,25 +70,30 @@ final class Spool implements AutoCloseable {
         tail.position((int) (newSize - fileBytes));
     }
 
-    /** Null after the last. */
-    @Nullable
-    ByteBuffer next() throws IOException {
+    /** Null after the last. It may be a view, which lasts until {@link #clear}. */
+    public @Nullable ByteBuffer next() throws IOException {
+        if (file == null) {
+            if (taken == size) {
+                return null;
+            }
+            int length = tail.getInt((int) taken);
+            taken += Integer.BYTES + length;
+            return ByteBuffer.wrap(tail.array(), (int) taken - length, length);
+        }
         if (reader == null) {
-            InputStream written =
-                    file == null ? InputStream.nullInputStream() : Channels.newInputStream(file.position(0));
+            InputStream written = Channels.newInputStream(file.position(0));
             reader = new DataInputStream(new BufferedInputStream(
                     new SequenceInputStream(written, new ByteArrayInputStream(tail.array(), 0, tail.position())),
                     IO_BYTES));
-            unread = size;
         }
-        if (unread == 0) {
+        if (taken == size) {
             return null;
         }
         byte[] message = new byte[reader.readInt()];
         for (int from = 0; from < message.length; from += IO_BYTES) {
             reader.readFully(message, from, Math.min(IO_BYTES, message.length - from));
         }
-        unread -= Integer.BYTES + message.length;
+        taken += Integer.BYTES + message.length;
         return ByteBuffer.wrap(message);
     }
 
@@ -118,12 +123,27 @@ final class Spool implements AutoCloseable {
         }
     }
 
-    @Override
-    public void close() throws IOException {
+    /** Makes it ready for another transaction. */
+    public void clear() {
         space.giveBack(size);
-        space.giveBackMemory(tail.capacity() - LEAST_TAIL_BYTES);
-        if (file != null) {
-            file.close();
+        size = 0;
+        taken = 0;
+        fileBytes = 0;
+        reader = null;
+        tail.clear();
+        try {
+            if (file != null) {
+                file.close();
+            }
+        } catch (IOException e) {
+            // The file is gone all the same, and nothing in it is still wanted.
         }
+        file = null;
+    }
+
+    @Override
+    public void close() {
+        clear();
+        space.giveBackMemory(tail.capacity() - LEAST_TAIL_BYTES);
     }
 }

@@ -4,12 +4,14 @@ import io.canalpg.internal.pg.decode.ChangeEvents;
 import io.canalpg.internal.pg.decode.Changes;
 import io.canalpg.internal.pg.decode.PgOutputDecoder;
 import io.canalpg.internal.pg.decode.StreamedTransaction;
+import io.canalpg.internal.pg.decode.Subtransactions;
 import io.canalpg.internal.protocol.Lsn;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.FileSystemException;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
 
 /**
  * Keeps an open transaction's messages undecoded, and at its commit plays back what survives as if the server had sent
@@ -27,12 +29,15 @@ public final class SpooledTransaction implements StreamedTransaction {
     private final int xid;
     private final Spool spool;
     private final ChangeEvents assembler;
+    private final Subtransactions.Outcomes outcomes;
+    private final Subtransactions standing;
     private final Deque<Savepoint> savepoints = new ArrayDeque<>();
 
-    private boolean hasLogicalMessage;
     private Lsn endLsn = Lsn.ZERO;
 
-    public SpooledTransaction(int xid, SpoolSpace space, ChangeEvents assembler) {
+    public SpooledTransaction(int xid, SpoolSpace space, ChangeEvents assembler, Subtransactions.Outcomes outcomes) {
+        this.outcomes = outcomes;
+        this.standing = new Subtransactions(xid);
         this.xid = xid;
         this.spool = new Spool(space);
         this.assembler = assembler;
@@ -52,7 +57,11 @@ public final class SpooledTransaction implements StreamedTransaction {
             }
             savepoints.add(new Savepoint(savepoint, spool.size()));
         }
-        hasLogicalMessage |= message.get(message.position()) == 'M';
+        if (message.get(message.position()) == 'M') {
+            throw new Overflow(
+                    xid, "it has a logical message, which when streamed does not say if it is in a savepoint");
+        }
+        standing.add(savepoint);
         try {
             spool.append(message);
         } catch (IOException e) {
@@ -65,9 +74,7 @@ public final class SpooledTransaction implements StreamedTransaction {
         if (savepoint == xid) {
             return;
         }
-        if (hasLogicalMessage) {
-            throw new Overflow(xid, "it rolled back a savepoint, and a streamed message does not say which it is in");
-        }
+        standing.remove(savepoint);
         try {
             while (!savepoints.isEmpty() && savepoints.getLast().xid() - savepoint >= 0) {
                 spool.truncate(savepoints.removeLast().offset());
@@ -75,6 +82,15 @@ public final class SpooledTransaction implements StreamedTransaction {
         } catch (IOException e) {
             throw overflow(e);
         }
+    }
+
+    /** Later messages may lie behind such a one's, so it cannot be cut off. */
+    @Override
+    public List<Integer> undoneUnannounced() {
+        if (!standing.undoneUnannounced(outcomes).isEmpty()) {
+            throw new Overflow(xid, "the server streamed a savepoint of it, and not that savepoint's rollback");
+        }
+        return List.of();
     }
 
     @Override
@@ -100,11 +116,7 @@ public final class SpooledTransaction implements StreamedTransaction {
 
     @Override
     public void close() {
-        try {
-            spool.close();
-        } catch (IOException e) {
-            // The file is gone all the same, and nothing in it is still wanted.
-        }
+        spool.close();
     }
 
     private Overflow overflow(IOException e) {

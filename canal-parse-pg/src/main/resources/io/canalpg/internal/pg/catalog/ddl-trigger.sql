@@ -18,6 +18,7 @@ CREATE TABLE IF NOT EXISTS ddl (
     columns text[],
     old_columns text[],
     primary_key text[],
+    members text[],
     resync boolean NOT NULL,
     inserts_only boolean,
     problem text,
@@ -176,7 +177,7 @@ END $$;
 -- Whether a table's statements may be shown: not if a publication of the user's keeps it, or some of it, private.
 CREATE OR REPLACE FUNCTION is_public(target oid) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN {{managed}} OR (
+    RETURN {{own}} = '{}' OR (
         EXISTS (SELECT FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t
                 WHERE p.pubname = ANY ({{own}}) AND t.relid = ANY (family(target)))
         AND NOT EXISTS (SELECT FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid
@@ -242,6 +243,11 @@ BEGIN
             SELECT a.attname::text FROM pg_constraint k
             JOIN pg_attribute a ON a.attrelid = k.conrelid AND a.attnum = ANY (k.conkey)
             WHERE k.conrelid = target AND k.contype = 'p' ORDER BY a.attnum);
+        -- decoderbufs names a partition and says no more of it.
+        entry.members := ARRAY(
+            SELECT ARRAY[n.nspname::text, c.relname::text, (c.relreplident = 'f')::text]
+            FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+            WHERE {{members}} AND c.oid = ANY (members) AND c.relkind = 'r');
         entry.resync := resync OR attached <> '{}' OR detached <> '{}' OR (moved.widened AND has_rows(target))
             OR EXISTS (SELECT FROM known WHERE root = target AND rewritten)
             OR (tag = 'ALTER TABLE' AND is_retyped(was.columns, entry.columns) AND has_rows(target))

@@ -19,10 +19,13 @@ final class ChangeFormat {
     private ChangeFormat() {}
 
     static String line(Change change) {
-        String text = CONTROL.matcher(change.toString())
+        return TIME.format(change.commitTime()) + " " + oneLine(change.toString());
+    }
+
+    static String oneLine(String text) {
+        return CONTROL.matcher(text)
                 .replaceAll(control ->
                         String.format("\\\\x%02x", (int) control.group().charAt(0)));
-        return TIME.format(change.commitTime()) + " " + text;
     }
 
     static String json(Change change) {

@@ -19,7 +19,7 @@ import picocli.CommandLine.ExitCode;
         mixinStandardHelpOptions = true,
         scope = CommandLine.ScopeType.INHERIT,
         versionProvider = Main.Version.class,
-        subcommands = {ServerCommand.class, TailCommand.class, DropCommand.class})
+        subcommands = {ServerCommand.class, TailCommand.class, DropCommand.class, DecodeCommand.class})
 public final class Main {
     private Main() {}
 
@@ -28,6 +28,7 @@ public final class Main {
                 .setOut(utf8(FileDescriptor.out))
                 .setErr(utf8(FileDescriptor.err))
                 .setExpandAtFiles(false)
+                .setCaseInsensitiveEnumValuesAllowed(true)
                 .setExecutionExceptionHandler(Main::explain)
                 .execute(arguments));
     }

@@ -1,8 +1,12 @@
 package io.canalpg.internal.server.config;
 
+import io.canalpg.internal.pg.DdlMode;
 import io.canalpg.internal.pg.Decoding;
+import io.canalpg.internal.pg.Plugin;
 import io.canalpg.internal.pg.SourceSettings;
+import io.canalpg.internal.pg.decoderbufs.Dialect;
 import io.canalpg.internal.pg.encode.Presentation;
+import io.canalpg.internal.pg.link.CatalogNames;
 import io.canalpg.internal.pg.link.Endpoint;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.filter.InstanceFilter;
@@ -34,14 +38,9 @@ final class DestinationLoader {
     private DestinationLoader() {}
 
     static DestinationConfig load(String name, Layer layer, Path dataFolder) {
-        // These have one legal value so far, and reading them refuses any other.
-        layer.get(Settings.PLUGIN);
+        // This has one legal value so far, and reading it refuses any other.
         layer.get(Settings.STORE);
-        if (layer.get(Settings.STREAMING) == Decoding.Streaming.IMMEDIATE) {
-            refuseBesideImmediate(
-                    layer, Settings.DROP_BOUNDARIES, "a provisional row counts only with its commit marker");
-            refuseBesideImmediate(layer, Settings.ISOLATE_DDL, "provisional DDL may yet be rolled back");
-        }
+        refuseContradictions(layer);
         return new DestinationConfig(
                 name,
                 source(name, layer, dataFolder),
@@ -55,16 +54,53 @@ final class DestinationLoader {
                 layer.get(Settings.WAL_WARNING));
     }
 
-    private static void refuseBesideImmediate(Layer layer, Setting<Boolean> setting, String why) {
-        if (layer.get(setting)) {
+    private static void refuseContradictions(Layer layer) {
+        boolean immediate = layer.get(Settings.STREAMING) == Decoding.Streaming.IMMEDIATE;
+        if (immediate) {
+            String beside = Settings.STREAMING.key() + " = immediate";
+            refuse(
+                    layer.get(Settings.DROP_BOUNDARIES),
+                    Settings.DROP_BOUNDARIES,
+                    beside,
+                    "a provisional row counts only with its commit marker");
+            refuse(
+                    layer.get(Settings.ISOLATE_DDL),
+                    Settings.ISOLATE_DDL,
+                    beside,
+                    "provisional DDL may yet be rolled back");
+        }
+        if (layer.get(Settings.PLUGIN) == Plugin.Name.DECODERBUFS) {
+            String beside = Settings.PLUGIN.key() + " = decoderbufs";
+            refuse(immediate, Settings.STREAMING, beside, "it sends no open transactions");
+            refuse(layer.get(Settings.MESSAGES), Settings.MESSAGES, beside, "it sends no logical messages");
+            refuse(!layer.get(Settings.PUBLICATIONS).isEmpty(), Settings.PUBLICATIONS, beside, "it sends every table");
+            refuse(
+                    layer.get(Settings.DDL) == DdlMode.INFER,
+                    Settings.DDL,
+                    beside,
+                    "it describes no tables to infer DDL from");
+        } else {
+            String beside = Settings.PLUGIN.key() + " = pgoutput";
+            String why = "it is only for decoderbufs";
+            refuse(layer.get(Settings.DIALECT) != Dialect.AUTO, Settings.DIALECT, beside, why);
+            refuse(layer.get(Settings.CATALOG_NAMES) == CatalogNames.SYS, Settings.CATALOG_NAMES, beside, why);
+            refuse(!layer.get(Settings.RECORD_TO).isEmpty(), Settings.RECORD_TO, beside, why);
+            refuse(layer.get(Settings.ADOPT_SLOT), Settings.ADOPT_SLOT, beside, why);
+        }
+    }
+
+    private static void refuse(boolean isSet, Setting<?> setting, String beside, String why) {
+        if (isSet) {
             throw new Failure(
                     Failure.Code.BAD_SETTING,
-                    setting.key() + " cannot go with " + Settings.STREAMING.key() + " = immediate: " + why + ".",
+                    setting.key() + " as it is set cannot go with " + beside + ": " + why + ".",
                     "remove one of them.");
         }
     }
 
     private static SourceSettings source(String destination, Layer layer, Path dataFolder) {
+        boolean decoderbufs = layer.get(Settings.PLUGIN) == Plugin.Name.DECODERBUFS;
+        String recording = layer.get(Settings.RECORD_TO);
         Endpoint endpoint = new Endpoint(
                 layer.get(Settings.ADDRESS),
                 layer.get(Settings.DATABASE),
@@ -72,7 +108,8 @@ final class DestinationLoader {
                 layer.get(Settings.DB_PASSWORD),
                 layer.get(Settings.SSL_MODE),
                 layer.get(Settings.SO_TIMEOUT),
-                layer.get(Settings.CHARSET).orElse(null));
+                layer.get(Settings.CHARSET).orElse(null),
+                decoderbufs ? layer.get(Settings.CATALOG_NAMES) : CatalogNames.PG);
         Presentation presentation = new Presentation(
                 layer.get(Settings.REQUIRE_FULL),
                 layer.get(Settings.SCHEMA_ALIASES),
@@ -83,7 +120,9 @@ final class DestinationLoader {
                 SOURCE_NAME,
                 endpoint,
                 slot.isEmpty() ? SourceSettings.defaultSlot(destination) : slot,
-                !slot.isEmpty(),
+                !slot.isEmpty()
+                        && (layer.get(Settings.ADOPT_SLOT)
+                                || !layer.get(Settings.PUBLICATIONS).isEmpty()),
                 layer.get(Settings.PUBLICATIONS),
                 filter(layer),
                 presentation,
@@ -94,7 +133,11 @@ final class DestinationLoader {
                         dataFolder,
                         layer.get(Settings.SPOOL_BYTES),
                         layer.get(Settings.THREADS),
-                        layer.get(Settings.CATCH_UP)));
+                        layer.get(Settings.CATCH_UP)),
+                new Plugin(
+                        layer.get(Settings.PLUGIN),
+                        layer.get(Settings.DIALECT),
+                        recording.isEmpty() ? null : dataFolder.resolve(recording)));
     }
 
     private static InstanceFilter filter(Layer layer) {

@@ -2,7 +2,9 @@ package io.canalpg.internal.server.config;
 
 import io.canalpg.internal.pg.DdlMode;
 import io.canalpg.internal.pg.Decoding;
-import io.canalpg.internal.pg.catalog.Slot;
+import io.canalpg.internal.pg.Plugin;
+import io.canalpg.internal.pg.decoderbufs.Dialect;
+import io.canalpg.internal.pg.link.CatalogNames;
 import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.protocol.ZooKeeperLayout;
 import io.canalpg.internal.server.filter.ColumnLists;
@@ -127,8 +129,36 @@ final class Settings {
             "30",
             Values.duration("s", Duration.ofSeconds(1)),
             "Seconds of silence after which the link to PostgreSQL counts as dead, on both sides.");
-    static final Setting<String> PLUGIN = declare(
-            "canal.instance.pg.plugin", Slot.PLUGIN, Slot.PLUGIN, Values.oneOf(Slot.PLUGIN), "The output plugin.");
+    static final Setting<Plugin.Name> PLUGIN = declare(
+            "canal.instance.pg.plugin",
+            "pgoutput",
+            "decoderbufs",
+            Values.constantOf(Plugin.Name.class),
+            "The output plugin: `pgoutput` or [`decoderbufs`](decoderbufs.md).");
+    static final Setting<Dialect> DIALECT = declare(
+            "canal.instance.pg.dialect",
+            "auto",
+            "kingbase",
+            Values.constantOf(Dialect.class),
+            "How decoderbufs numbers its fields: `auto`, `postgresql` or `kingbase`.");
+    static final Setting<CatalogNames> CATALOG_NAMES = declare(
+            "canal.instance.pg.catalogNames",
+            "auto",
+            "sys",
+            Values.constantOf(CatalogNames.class),
+            "With decoderbufs, how the catalog's names begin: `auto`, `pg` or `sys`.");
+    static final Setting<String> RECORD_TO = declare(
+            "canal.instance.pg.recordTo",
+            "",
+            "sample.bin",
+            Values::text,
+            "A file for decoderbufs' raw messages, for `bin/canal decode`. A relative path starts in the data folder.");
+    static final Setting<Boolean> ADOPT_SLOT = declare(
+            "canal.instance.pg.adoptSlot",
+            "false",
+            "true",
+            Values::bool,
+            "With decoderbufs, read the slot in `pg.slot` even if someone else made it.");
     static final Setting<String> SLOT = declare(
             "canal.instance.pg.slot",
             "",

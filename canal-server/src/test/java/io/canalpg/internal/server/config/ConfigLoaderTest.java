@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.canalpg.internal.pg.SourceSettings;
+import io.canalpg.internal.pg.link.CatalogNames;
 import io.canalpg.internal.pg.link.Endpoint;
 import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.protocol.Failure;
@@ -55,7 +56,14 @@ class ConfigLoaderTest {
         SourceSettings source = load().destinations().get(0).source();
         assertThat(source.endpoint())
                 .isEqualTo(new Endpoint(
-                        new Address("db", 5433), "shop", "canal", "密码", "require", Duration.ofSeconds(30), null));
+                        new Address("db", 5433),
+                        "shop",
+                        "canal",
+                        "密码",
+                        "require",
+                        Duration.ofSeconds(30),
+                        null,
+                        CatalogNames.PG));
         assertThat(source.slot()).isEqualTo("canal_my_shop");
     }
 

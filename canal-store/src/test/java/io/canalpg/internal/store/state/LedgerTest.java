@@ -17,7 +17,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class LedgerTest {
-    private static final SlotClaim CLAIM = new SlotClaim(7, "shop", "canal_example", true, List.of("p"), false);
+    private static final SlotClaim CLAIM =
+            new SlotClaim(7, "shop", "canal_example", "pgoutput", true, List.of("p"), false);
     private static final Progress PROGRESS = new Progress(
             new Checkpoint(7, 2, 1, Lsn.parse("0/100")),
             Map.of(
@@ -36,7 +37,7 @@ class LedgerTest {
         assertThat(Files.readString(file()).replaceFirst("\"crc32c\":\"\\w{8}\"", "CRC"))
                 .isEqualTo("""
                 {"version":1,CRC,"content":{"batchIdFloor":4096,"sources":{"master":{\
-                "claim":{"systemId":7,"database":"shop","slot":"canal_example","ownsSlot":true,\
+                "claim":{"systemId":7,"database":"shop","slot":"canal_example","plugin":"pgoutput","ownsSlot":true,\
                 "publications":["p"],"ownsPublications":false},\
                 "checkpoint":{"systemId":7,"timeline":2,"epoch":1,"lsn":"0/100"}}},\
                 "subscribers":{"1001":{"filter":"public\\\\.订单","cursors":{"master":{\

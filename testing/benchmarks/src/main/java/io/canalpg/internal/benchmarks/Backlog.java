@@ -7,7 +7,7 @@ import java.nio.file.Path;
 import java.sql.SQLException;
 
 /** Changes that wait behind one slot, in a database of their own. Each contender drains a copy of that slot. */
-record Backlog(String name, Database database, long rows, String endLsn) implements AutoCloseable {
+record Backlog(String name, Database database, long rows, String endLsn, String plugin) implements AutoCloseable {
     static final String PUBLICATION = "benchmark";
     static final String ORIGINAL_SLOT = "original";
 
@@ -92,7 +92,7 @@ record Backlog(String name, Database database, long rows, String endLsn) impleme
     private static Backlog ended(String name, Database database, long rows) throws SQLException {
         String end = database.value("SELECT pg_current_wal_lsn()");
         database.execute("CHECKPOINT");
-        return new Backlog(name, database, rows, end);
+        return new Backlog(name, database, rows, end, "pgoutput");
     }
 
     long pluginBytes() throws SQLException {
@@ -102,12 +102,16 @@ record Backlog(String name, Database database, long rows, String endLsn) impleme
     /** The same, reached through another port. */
     Backlog via(int port) {
         return new Backlog(
-                name, new Database(port, database.name(), database.user(), database.password()), rows, endLsn);
+                name, new Database(port, database.name(), database.user(), database.password()), rows, endLsn, plugin);
+    }
+
+    Backlog through(String otherPlugin) {
+        return new Backlog(name, database, rows, endLsn, otherPlugin);
     }
 
     String copySlot() throws SQLException {
         return database.value("SELECT slot_name FROM pg_copy_logical_replication_slot('" + ORIGINAL_SLOT
-                + "', 'copy_' || (SELECT count(*) FROM pg_replication_slots))");
+                + "', 'copy_' || (SELECT count(*) FROM pg_replication_slots), false, '" + plugin + "')");
     }
 
     @Override

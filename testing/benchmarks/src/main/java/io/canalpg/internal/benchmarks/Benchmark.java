@@ -2,15 +2,18 @@ package io.canalpg.internal.benchmarks;
 
 import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.fixtures.Postgres;
+import io.canalpg.internal.fixtures.PostgresBinaries;
 import io.canalpg.internal.fixtures.TcpProxy;
 import io.canalpg.internal.fixtures.ZooKeeperServer;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 
 /** Arguments: the checkout, then the suites to run. The properties {@code rounds} and {@code scale} shorten them. */
 public final class Benchmark {
-    private static final List<String> USUAL = List.of("narrow", "wide", "updates", "tiny", "pgbench", "live");
+    private static final List<String> USUAL =
+            List.of("narrow", "wide", "updates", "tiny", "pgbench", "decoderbufs", "live", "idle");
     private static final List<String> OTHERS = List.of("size", "distant", "threads", "cluster");
     private static final Duration ONE_WAY = Duration.ofMillis(10);
 
@@ -46,6 +49,7 @@ public final class Benchmark {
             Benchmark benchmark = new Benchmark(Path.of(arguments[0]), postgres);
             for (String suite : suites) {
                 benchmark.run(suite);
+                Backlog.dropSlots(postgres.database("postgres"));
             }
         }
     }
@@ -58,12 +62,9 @@ public final class Benchmark {
             case "updates" -> againstPeers(Backlog.wideUpdates(database, scaled(500_000)));
             case "tiny" -> againstPeers(Backlog.narrow(suite, database, scaled(500_000), 1));
             case "pgbench" -> againstPeers(Backlog.pgbench(database, scaled(400_000)));
-            case "live" -> {
-                Live live = new Live(database, rounds);
-                live.run(List.of(new Debezium(checkout), toOurs));
-                live.idle(toOurs);
-                Backlog.dropSlots(database);
-            }
+            case "decoderbufs" -> decoderbufs();
+            case "live" -> Live.open(database, rounds).run(List.of(new Debezium(checkout, "pgoutput"), toOurs));
+            case "idle" -> Live.open(database, rounds).idle(toOurs);
             case "size" -> sizes();
             case "distant" ->
                 distances(Backlog.narrow("narrow, on loopback and then 20 ms away", database, scaled(1_000_000), 1000));
@@ -77,7 +78,28 @@ public final class Benchmark {
             race.run(
                     backlog,
                     backlog.pluginBytes(),
-                    List.of(new Debezium(checkout), new RecvLogical(), new SqlDecoding(), toStock, toOurs));
+                    List.of(new Debezium(checkout, "pgoutput"), new RecvLogical(), new SqlDecoding(), toStock, toOurs));
+        }
+    }
+
+    private void decoderbufs() throws Exception {
+        Path bin = PostgresBinaries.ofSystem(PostgresBinaries.DECODERBUFS)
+                .orElseThrow(() -> new IOException("install Debian's postgresql-15-decoderbufs"));
+        try (Postgres server = Postgres.launch(bin, "max_wal_size = 4GB", "autovacuum = off");
+                Backlog backlog = Backlog.narrow(
+                                "narrow through decoderbufs",
+                                server.allowDecoderbufs().newDatabase(),
+                                scaled(1_000_000),
+                                1000)
+                        .through("decoderbufs")) {
+            List<String> settings = List.of(
+                    "canal.instance.pg.plugin = decoderbufs",
+                    "canal.instance.pg.publication =",
+                    "canal.instance.pg.adoptSlot = true");
+            race.run(
+                    backlog,
+                    0,
+                    List.of(new Debezium(checkout, "decoderbufs"), new ToOurClient(toOurs.name(), checkout, settings)));
         }
     }
 

@@ -5,7 +5,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 
 /** Debezium Engine, which is its own consumer. */
-record Debezium(Path checkout) implements Contender.Follower {
+record Debezium(Path checkout, String plugin) implements Contender.Follower {
     @Override
     public String name() {
         return "Debezium Engine";
@@ -23,7 +23,8 @@ record Debezium(Path checkout) implements Contender.Follower {
                 database.user(),
                 database.password(),
                 slot,
-                Backlog.PUBLICATION);
+                Backlog.PUBLICATION,
+                plugin);
         return new Reading(engine, engine.process().toHandle(), () -> {});
     }
 }

@@ -15,6 +15,7 @@ import io.canalpg.internal.pg.encode.Rendering;
 import io.canalpg.internal.pg.encode.TransactionAssembler;
 import io.canalpg.internal.pg.encode.TypeCatalog;
 import io.canalpg.internal.pg.encode.Workshop;
+import io.canalpg.internal.pg.link.CatalogNames;
 import io.canalpg.internal.pg.link.Dialer;
 import io.canalpg.internal.pg.link.Endpoint;
 import io.canalpg.internal.pg.link.Link;
@@ -72,7 +73,8 @@ public class EncodingBenchmark implements Outbox.Receiver, Assembler.Observer {
                             db.password(),
                             "disable",
                             Duration.ofMinutes(1),
-                            null),
+                            null,
+                            CatalogNames.PG),
                     backlog.name());
             try (Link link = dialer.connect()) {
                 recorded =
@@ -95,8 +97,8 @@ public class EncodingBenchmark implements Outbox.Receiver, Assembler.Observer {
             TableHistory history = new TableHistory(TableHistory.Document.EMPTY, document -> {});
             Workshop shop =
                     new Workshop(new Timelines(1, 1, new TreeMap<>(), -1), rendering, history, false, outbox, this);
-            PgOutputDecoder decoder =
-                    new PgOutputDecoder(new TransactionAssembler(shop, Position.START), rendering.text(), 0);
+            PgOutputDecoder decoder = new PgOutputDecoder(
+                    new TransactionAssembler(shop, Position.START, lsn -> Position.begin(0, lsn)), rendering.text(), 0);
             for (byte[] message : recorded) {
                 decoder.decode(ByteBuffer.wrap(message), Lsn.ZERO);
                 if (!outbox.hasRoom()) {

@@ -16,7 +16,7 @@ import java.util.concurrent.locks.LockSupport;
 record Live(Database database, int rounds) {
     private static final int SECONDS = 10;
     private static final int WIDE_ROWS = 20_000;
-    private static final int IDLE_SECONDS = 30;
+    private static final int IDLE_MINUTES = 4;
 
     /** A load, each transaction of which ends with a beat. A rate of 0 is as fast as it goes. */
     private record Load(String name, String update, int perSecond) {}
@@ -24,12 +24,16 @@ record Live(Database database, int rounds) {
     private record Followed(
             double walMegabytesPerSecond, double transactionsPerSecond, double p50Millis, double p99Millis) {}
 
-    void run(List<Contender.Follower> contenders) throws IOException, InterruptedException, SQLException {
+    static Live open(Database database, int rounds) throws SQLException {
         Backlog.open(
                 database,
                 Backlog.WIDE_TABLE,
                 Backlog.WIDE_ROWS.formatted(1, WIDE_ROWS),
                 "CREATE TABLE " + Tally.BEATS + " (micros bigint)");
+        return new Live(database, rounds);
+    }
+
+    void run(List<Contender.Follower> contenders) throws IOException, InterruptedException, SQLException {
         for (Load load : List.of(
                 new Load("1,000 inserts a second", "", 1000),
                 new Load(
@@ -56,15 +60,16 @@ record Live(Database database, int rounds) {
         }
     }
 
-    /** After {@link #run}. The first half of the wait lets the JVM finish compiling what it ran at its start. */
+    /** The JVM goes on compiling for a while, so each minute is shown. */
     void idle(Contender.Follower contender) throws IOException, InterruptedException, SQLException {
         try (Contender.Reading reading = begin(contender)) {
-            TimeUnit.SECONDS.sleep(IDLE_SECONDS);
-            double before = Usage.of(reading.capturer()).cpuSeconds();
-            TimeUnit.SECONDS.sleep(IDLE_SECONDS);
-            System.out.printf(
-                    "%nidle, with a client waiting: %.2f%% of a core%n",
-                    (Usage.of(reading.capturer()).cpuSeconds() - before) * 100 / IDLE_SECONDS);
+            for (int minute = 1; minute <= IDLE_MINUTES; minute++) {
+                double before = Usage.of(reading.capturer()).cpuSeconds();
+                TimeUnit.MINUTES.sleep(1);
+                System.out.printf(
+                        "idle, with a client waiting, minute %d: %.2f%% of a core%n",
+                        minute, (Usage.of(reading.capturer()).cpuSeconds() - before) * 100 / 60);
+            }
         }
     }
 

@@ -10,8 +10,8 @@ import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.source.SourceRecord;
 
 /**
- * Debezium Engine at its best: in the consumer's own process, with large batches, a short poll, and records that are
- * never serialised. Arguments: the rows to wait for, then the port, database, user, password, slot and publication.
+ * Debezium Engine, tuned: in the consumer's own process, with large batches, a short poll, and records that are
+ * never serialised. Arguments: the rows to wait for, then the port, database, user, password, slot, publication and plugin.
  */
 public final class DebeziumConsumer {
     private DebeziumConsumer() {}
@@ -28,7 +28,7 @@ public final class DebeziumConsumer {
                 "slot.name", arguments[5],
                 "publication.name", arguments[6],
                 "publication.autocreate.mode", "disabled",
-                "plugin.name", "pgoutput",
+                "plugin.name", arguments[7],
                 "snapshot.mode", "no_data"));
         settings.putAll(Map.of(
                 "name", "peer",

@@ -47,7 +47,9 @@ class CommandsIT extends Product {
         awaitIdleSlots();
 
         assertThat(Run.of(daemon.command("canal", "drop"), "no\n").exitCode()).isEqualTo(1);
-        assertThat(db.column(ours)).hasSize(3);
+        assertThat(db.column(ours))
+                .as("the slot, two publications and their lanes")
+                .hasSize(1 + 2 + 16);
         assertThat(Run.of(daemon.command("canal", "drop"), "yes\n").succeeded().output())
                 .contains("slot \"canal_example\"");
         assertThat(db.column(ours)).isEmpty();

@@ -4,29 +4,34 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.fixtures.Postgres;
+import io.canalpg.internal.fixtures.PostgresBinaries;
+import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class CrashIT extends Product {
-    @ParameterizedTest(name = "pg.streaming = {0}")
-    @CsvSource({"commit, 1, 6", "off, 3, 2", "immediate, 2, 5"})
-    void theReplayEqualsTheTablesAfterKillsAndRestarts(String streaming, int threads, int rounds) throws Exception {
+    @ParameterizedTest(name = "{0}, streaming {1}")
+    @CsvSource({"pgoutput, commit, 1, 6", "pgoutput, off, 3, 2", "pgoutput, immediate, 2, 5", "decoderbufs, off, 1, 5"})
+    void theReplayEqualsTheTablesAfterKillsAndRestarts(String plugin, String streaming, int threads, int rounds)
+            throws Exception {
         // The source keeps fsync on: a crash must not undo what it has sent.
-        try (Postgres server = Postgres.launch("fsync = on", "logical_decoding_work_mem = 64kB")) {
-            Database source = server.newDatabase();
+        Path bin = plugin.equals("pgoutput") ? PostgresBinaries.newest() : systemPostgres(PostgresBinaries.DECODERBUFS);
+        try (Postgres server = Postgres.launch(bin, "fsync = on", "logical_decoding_work_mem = 64kB")) {
+            Database source = server.allowDecoderbufs().newDatabase();
             source.execute(Writers.TABLES);
             // A ring that the larger transactions do not fit in.
             daemon.capture(
                     source,
                     "canal.instance.memory.buffer.size = 128",
+                    "canal.instance.pg.plugin = " + plugin,
                     "canal.instance.pg.streaming = " + streaming,
                     "canal.instance.parser.parallelThreadSize = " + threads);
             daemon.configure("canal.properties", List.of("canal.file.flush.period = 100"));
             daemon.start();
 
             try (Replica replica = new Replica(db, daemon.address(), streaming.equals("immediate"))) {
-                Writers writers = new Writers(source, 4);
+                Writers writers = new Writers(source, 4, plugin.equals("pgoutput"));
                 try (writers) {
                     for (int round = 0; round < rounds; round++) {
                         replica.awaitProgress();

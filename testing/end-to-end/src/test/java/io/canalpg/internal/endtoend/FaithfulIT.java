@@ -79,7 +79,7 @@ class FaithfulIT extends Product {
                 "canal.instance.pg.messages = true",
                 "canal.instance.filter.dml.insert = true",
                 "canal.instance.filter.transaction.entry = true",
-                "canal.instance.filter.black.field = public.t:secret",
+                "canal.instance.filter.black.field = public.t:secret,public.u:secret",
                 "canal.instance.get.ddl.isolation = true");
         daemon.start();
         try (CanalClient client = subscribe("s", "shop\\.t")) {

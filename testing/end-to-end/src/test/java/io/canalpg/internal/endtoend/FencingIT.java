@@ -15,6 +15,7 @@ import io.canalpg.internal.protocol.ZooKeeperLayout;
 import io.canalpg.internal.store.state.StateStore;
 import io.canalpg.internal.store.state.Term;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
@@ -86,7 +87,8 @@ class FencingIT {
                                 new Shape(
                                         new TableName("public", "table_" + Long.toHexString(random.nextLong())),
                                         random.nextLong())))
-                        .toList());
+                        .toList(),
+                List.of());
 
         state.write("tables", tables);
         assertThat(state.read("tables", TableHistory.Document.class)).hasValue(tables);

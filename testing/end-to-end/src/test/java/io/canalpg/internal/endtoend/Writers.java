@@ -27,7 +27,14 @@ final class Writers implements AutoCloseable {
     private final List<Future<?>> results = new ArrayList<>();
     private volatile boolean closed;
 
+    private final boolean truncates;
+
     Writers(Database database, int count) {
+        this(database, count, true);
+    }
+
+    Writers(Database database, int count, boolean truncates) {
+        this.truncates = truncates;
         for (int seed = 0; seed < count; seed++) {
             Random random = new Random(seed);
             results.add(threads.submit(() -> write(database, random)));
@@ -52,14 +59,14 @@ final class Writers implements AutoCloseable {
     }
 
     /** The pause inside makes transactions overlap, and keeps the load within what one consumer can replay. */
-    private static String transaction(Random random) {
+    private String transaction(Random random) {
         int id = random.nextInt(200);
         String change = switch (random.nextInt(20)) {
             case 0 -> journal(1500);
             case 1 -> "DELETE FROM account WHERE id = " + id;
             case 2 -> "UPDATE account SET id = " + random.nextInt(200) + " WHERE id = " + id;
             case 3 -> "SAVEPOINT s; " + journal(900) + "; ROLLBACK TO s";
-            case 4 -> "TRUNCATE scratch";
+            case 4 -> truncates ? "TRUNCATE scratch" : "DELETE FROM scratch";
             case 5 -> "INSERT INTO scratch VALUES (gen_random_uuid())";
             default -> """
                     INSERT INTO account VALUES (%d, 0, repeat('账', %d), sha256(random()::text::bytea), true)

@@ -1,0 +1,59 @@
+package io.canalpg.internal.pg;
+
+import io.canalpg.internal.pg.decoderbufs.Dialect;
+import io.canalpg.internal.pg.link.SqlFailures;
+import io.canalpg.internal.pg.link.SqlStates;
+import io.canalpg.internal.protocol.Failure;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.util.Locale;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The output plugin, and what only decoderbufs needs.
+ *
+ * @param recording where raw messages are kept, if anywhere
+ */
+public record Plugin(Name name, Dialect dialect, @Nullable Path recording) {
+    public static final Plugin PGOUTPUT = new Plugin(Name.PGOUTPUT, Dialect.AUTO, null);
+
+    /** The plugins that we read. */
+    public enum Name {
+        PGOUTPUT,
+        DECODERBUFS
+    }
+
+    boolean isDecoderbufs() {
+        return name == Name.DECODERBUFS;
+    }
+
+    String library() {
+        return name.name().toLowerCase(Locale.ROOT);
+    }
+
+    /** The kernel of KingbaseES is that of 12. */
+    int oldestServer() {
+        return isDecoderbufs() ? 12 : 13;
+    }
+
+    /** Nothing unless the server's error is about this plugin. */
+    Optional<Failure> explain(SQLException e) {
+        String said = SqlFailures.describe(e);
+        if (SqlStates.is(e, SqlStates.UNDEFINED_FILE) && said.contains(library())) {
+            return Optional.of(
+                    new Failure(
+                            Failure.Code.SOURCE_UNFIT,
+                            "the server does not have the plugin " + library() + ": " + said + ".",
+                            "install it there, as with Debian's postgresql-VERSION-decoderbufs; or set canal.instance.pg.plugin = pgoutput."));
+        }
+        if (SqlStates.is(e, SqlStates.INSUFFICIENT_PRIVILEGE) && said.contains(library())) {
+            return Optional.of(new Failure(
+                    Failure.Code.SOURCE_UNFIT,
+                    "the server does not allow the plugin " + library() + ": " + said + ".",
+                    "add it to what the server allows already: ALTER SYSTEM SET output_plugin_libraries = pgoutput, test_decoding, "
+                            + library() + "; SELECT pg_reload_conf();"));
+        }
+        return Optional.empty();
+    }
+}

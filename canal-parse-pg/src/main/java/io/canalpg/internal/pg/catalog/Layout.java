@@ -1,0 +1,105 @@
+package io.canalpg.internal.pg.catalog;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.canalpg.internal.pg.decode.SchemaChange;
+import io.canalpg.internal.pg.link.Dialer;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.link.SqlFailures;
+import io.canalpg.internal.protocol.TableName;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+
+/**
+ * What decoderbufs does not say of the table that it names.
+ *
+ * @param oid the root's; 0 if the table was gone before we could look
+ * @param root the table itself, unless it is a partition
+ * @param isTable false for a materialized view
+ * @param full whether it logs whole old rows
+ * @param key the root's identity, or under FULL its primary key
+ * @param modifiedTypes the types of those columns that have a length, a precision or the like
+ */
+public record Layout(
+        long oid, TableName root, boolean isTable, boolean full, List<String> key, Map<String, String> modifiedTypes) {
+    private static final String SURVEY = """
+            SELECT n.nspname, c.relname, r.oid::int8, rn.nspname, r.relname, c.relkind = 'r', c.relreplident = 'f',
+                   ARRAY(SELECT a.attname::text FROM pg_index i
+                         JOIN pg_attribute a ON a.attrelid = r.oid AND a.attnum = ANY (i.indkey[0:i.indnkeyatts - 1])
+                         WHERE i.indrelid = r.oid AND CASE r.relreplident WHEN 'i' THEN i.indisreplident
+                             WHEN 'd' THEN i.indisprimary AND i.indimmediate WHEN 'f' THEN i.indisprimary END
+                         ORDER BY a.attnum),
+                   ARRAY(SELECT unnest(ARRAY[attname::text, format_type(atttypid, atttypmod)]) FROM pg_attribute
+                         WHERE attrelid = r.oid AND atttypmod >= 0 AND NOT attisdropped)
+            FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+            JOIN pg_class r ON r.oid = coalesce(pg_partition_root(c.oid), c.oid) JOIN pg_namespace rn ON rn.oid = r.relnamespace
+            WHERE c.relkind IN ('r', 'm') AND c.relpersistence <> 't' AND c.oid >= 16384
+            """;
+
+    public static Layout unknown(TableName table) {
+        return new Layout(0, table, true, false, List.of(), Map.of());
+    }
+
+    /** Of the changed table or a partition of it. */
+    public static Layout of(SchemaChange change, boolean full) {
+        List<SchemaChange.Column> columns = requireNonNullElse(change.columns(), List.of());
+        return new Layout(
+                Integer.toUnsignedLong(change.oid()),
+                change.table(),
+                true,
+                full,
+                columns.stream()
+                        .filter(column -> Objects.equals(column.traits().get("key"), true))
+                        .map(SchemaChange.Column::name)
+                        .toList(),
+                columns.stream()
+                        .filter(column -> hasModifier(column.type()))
+                        .collect(Collectors.toMap(SchemaChange.Column::name, SchemaChange.Column::type)));
+    }
+
+    public static boolean hasModifier(String type) {
+        return type.contains("(") || type.startsWith("interval ");
+    }
+
+    /** Every table whose changes the plugin sends, whatever the filter: only its layout tells whose partition it is. */
+    public static Map<TableName, Layout> survey(Link link) throws SQLException {
+        return link.query(SURVEY, Layout::read).stream()
+                .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+    }
+
+    /** Logs in to ask about one. */
+    public static Layout today(Dialer dialer, TableName table) {
+        try (Link link = dialer.connect()) {
+            return link
+                    .query(SURVEY + " AND n.nspname = ? AND c.relname = ?", Layout::read, table.schema(), table.name())
+                    .stream()
+                    .map(Map.Entry::getValue)
+                    .findFirst()
+                    .orElse(unknown(table));
+        } catch (SQLException e) {
+            throw SqlFailures.explain(e, dialer.endpoint());
+        }
+    }
+
+    private static Map.Entry<TableName, Layout> read(ResultSet row) throws SQLException {
+        String[] namesAndTypes = (String[]) row.getArray(9).getArray();
+        Map<String, String> types = new HashMap<>();
+        for (int i = 0; i < namesAndTypes.length; i += 2) {
+            types.put(namesAndTypes[i], namesAndTypes[i + 1]);
+        }
+        return Map.entry(
+                new TableName(row.getString(1), row.getString(2)),
+                new Layout(
+                        row.getLong(3),
+                        new TableName(row.getString(4), row.getString(5)),
+                        row.getBoolean(6),
+                        row.getBoolean(7),
+                        List.of((String[]) row.getArray(8).getArray()),
+                        types));
+    }
+}

@@ -1,0 +1,113 @@
+package io.canalpg.internal.pg.decoderbufs;
+
+import io.canalpg.internal.pg.decode.ChangeEvents;
+import io.canalpg.internal.pg.decode.PluginStream;
+import io.canalpg.internal.pg.spool.Spool;
+import io.canalpg.internal.pg.spool.SpoolSpace;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.Position;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.function.Function;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads decoderbufs' transactions. Only the COMMIT shows where one stands in the log, so its rows wait in a spool and
+ * are decoded after it. One serves one connection, on the capture thread.
+ */
+public final class DecoderbufsStream implements PluginStream {
+    private final ChangeEvents assembler;
+    private final RowDecoder rows;
+    private final Spool spool;
+    private final LongConsumer onCommitTime;
+    private final Function<Lsn, Position> beginOf;
+
+    private Dialect dialect;
+    private boolean open;
+
+    /** Of the row that was delivered last; null unless a committed transaction is being delivered. */
+    private @Nullable Position position;
+
+    /** {@code onCommitTime} is told each transaction's, in milliseconds, as soon as it begins to arrive. */
+    public DecoderbufsStream(
+            ChangeEvents assembler,
+            RowDecoder rows,
+            SpoolSpace space,
+            Dialect dialect,
+            Function<Lsn, Position> beginOf,
+            LongConsumer onCommitTime) {
+        this.assembler = assembler;
+        this.rows = rows;
+        this.spool = new Spool(space);
+        this.dialect = dialect;
+        this.beginOf = beginOf;
+        this.onCommitTime = onCommitTime;
+    }
+
+    @Override
+    public void accept(ByteBuffer bytes, Lsn at) {
+        RowMessage message = RowMessage.parse(bytes, dialect, false, at);
+        dialect = message.dialect();
+        if (open == (message.operation() == RowMessage.Operation.BEGIN)) {
+            throw RowMessage.malformed(
+                    at,
+                    "its operation is " + message.operation() + (open ? ", inside" : ", outside") + " a transaction");
+        }
+        switch (message.operation()) {
+            case BEGIN -> {
+                open = true;
+                onCommitTime.accept(message.commitMicros() / 1000);
+            }
+            case COMMIT -> {
+                open = false;
+                position = beginOf.apply(at);
+                rows.beginTransaction();
+                assembler.begin(at, message.commitMicros() / 1000, message.xid());
+            }
+            case INSERT, UPDATE, DELETE -> {
+                try {
+                    spool.append(bytes);
+                } catch (IOException e) {
+                    throw spoolFull(at, e);
+                }
+            }
+        }
+    }
+
+    @Override
+    public boolean deliverNext() {
+        if (position == null) {
+            return false;
+        }
+        Lsn end = position.lsn();
+        try {
+            ByteBuffer bytes = spool.next();
+            if (bytes == null) {
+                position = null;
+                spool.clear();
+                assembler.commit(end);
+            } else {
+                position = position.row(position.ordinal() + 1);
+                rows.decode(RowMessage.parse(bytes, dialect, true, end), bytes.remaining(), position);
+            }
+            return true;
+        } catch (IOException e) {
+            throw spoolFull(end, e);
+        }
+    }
+
+    private static Failure spoolFull(Lsn at, IOException e) {
+        return new Failure(
+                Failure.Code.SPOOL_FULL,
+                "the transaction with the change at " + at + " cannot be spooled: " + e.getMessage()
+                        + ". The slot has not moved past it.",
+                "raise canal.instance.pg.spool.maxBytes, or make room in the data folder, and restart.");
+    }
+
+    @Override
+    public void close() {
+        spool.close();
+    }
+}

@@ -1,0 +1,148 @@
+package io.canalpg.internal.pg.decoderbufs;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.canalpg.internal.pg.catalog.Layout;
+import io.canalpg.internal.pg.catalog.ServerTypes;
+import io.canalpg.internal.pg.catalog.TableHistory;
+import io.canalpg.internal.pg.decode.DdlLog;
+import io.canalpg.internal.pg.decode.Relation;
+import io.canalpg.internal.pg.decode.SchemaChange;
+import io.canalpg.internal.pg.decode.Text;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.TableName;
+import io.canalpg.protocol.EventType;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+
+/**
+ * Makes up for the relation message that decoderbufs lacks, from a row's own columns and the stored layout of its table.
+ * Owned by the capture thread.
+ */
+public final class Descriptions {
+    /** So that a database that makes a table for each job does not fill the heap. */
+    private static final int MAX_REMEMBERED = 50_000;
+
+    /** A table as one row shows it. {@code types} are the names that the values are converted by. */
+    record Described(
+            Relation relation, Layout layout, List<String> types, List<Datum> columns, List<ByteBuffer> typeNames) {}
+
+    private final Identifiers identifiers;
+    private final ServerTypes types;
+    private final TableHistory history;
+    private final Function<TableName, Layout> catalog;
+
+    private final Map<List<ByteBuffer>, TableName> names = new HashMap<>();
+    private final Map<TableName, Described> latest = new HashMap<>();
+
+    /** {@code catalog} is asked about a table that the history has never heard of. */
+    public Descriptions(Text text, ServerTypes types, TableHistory history, Function<TableName, Layout> catalog) {
+        this.identifiers = new Identifiers(text);
+        this.types = types;
+        this.history = history;
+        this.catalog = catalog;
+    }
+
+    TableName nameOf(RowMessage message, Lsn at) {
+        TableName name = names.get(List.of(message.schema(), message.table()));
+        if (name == null) {
+            if (names.size() == MAX_REMEMBERED) {
+                names.clear();
+                latest.clear();
+            }
+            name = identifiers.table(message, at);
+            names.put(List.of(copy(message.schema()), copy(message.table())), name);
+        }
+        return name;
+    }
+
+    Layout layoutOf(TableName table, Position position) {
+        if (DdlLog.isPrivate(table)) {
+            return Layout.unknown(table);
+        }
+        return history.layoutAt(table, position).orElseGet(() -> {
+            Layout today = catalog.apply(table);
+            history.learnLayout(table, Position.before(position.epoch(), position.lsn()), Optional.of(today));
+            return today;
+        });
+    }
+
+    void learn(SchemaChange change, Position position) {
+        if (change.kind() == EventType.ERASE || change.kind() == EventType.RENAME) {
+            history.learnLayout(requireNonNullElse(change.former(), change.table()), position, Optional.empty());
+        }
+        change.members()
+                .forEach((member, full) -> history.learnLayout(member, position, Optional.of(Layout.of(change, full))));
+    }
+
+    Described describe(TableName table, Layout layout, RowMessage message) {
+        List<Datum> columns = message.after().isEmpty() ? message.before() : message.after();
+        Described known = latest.get(table);
+        if (known != null
+                && known.layout().equals(layout)
+                && haveSameNamesAndTypes(known.columns(), columns)
+                && (message.typeNames().isEmpty() || message.typeNames().equals(known.typeNames()))) {
+            return known;
+        }
+        List<Relation.Attribute> attributes = new ArrayList<>();
+        for (int i = 0; i < columns.size(); i++) {
+            String name = identifiers.name(columns.get(i).name());
+            int oid = columns.get(i).typeOid();
+            // A delete has no type names.
+            String spelling = i < message.typeNames().size()
+                    ? identifiers.spelling(message.typeNames().get(i))
+                    : layout.modifiedTypes().get(name);
+            attributes.add(new Relation.Attribute(
+                    name,
+                    layout.full() || layout.key().contains(name),
+                    oid,
+                    -1,
+                    types.builtIn(oid).isPresent()
+                            ? null
+                            : types.userType(oid, -1)
+                                    .map(ServerTypes.Type::name)
+                                    .orElse(null),
+                    spelling != null && Layout.hasModifier(spelling) ? spelling : null));
+        }
+        Described described = new Described(
+                new Relation((int) layout.oid(), layout.root(), layout.full(), List.copyOf(attributes), null),
+                layout,
+                columns.stream().map(column -> typeName(column.typeOid())).toList(),
+                columns.stream()
+                        .map(column -> new Datum(
+                                copy(column.name()), column.typeOid(), Datum.Kind.NULL, 0, ByteBuffer.allocate(0)))
+                        .toList(),
+                message.typeNames().stream().map(Descriptions::copy).toList());
+        latest.put(table, described);
+        return described;
+    }
+
+    /** A domain's value comes as text whatever its base type, so one over bytea must not go by that name. */
+    private String typeName(int oid) {
+        return types.builtIn(oid)
+                .or(() ->
+                        types.userType(oid, -1).filter(type -> !type.spelling().equals("bytea")))
+                .map(type -> type.name().name())
+                .orElse("");
+    }
+
+    static boolean haveSameNamesAndTypes(List<Datum> some, List<Datum> others) {
+        boolean same = some.size() == others.size();
+        for (int i = 0; same && i < some.size(); i++) {
+            same = some.get(i).typeOid() == others.get(i).typeOid()
+                    && some.get(i).name().equals(others.get(i).name());
+        }
+        return same;
+    }
+
+    /** A view would keep its whole message alive, and is overwritten with the spool. */
+    private static ByteBuffer copy(ByteBuffer view) {
+        return ByteBuffer.allocate(view.remaining()).put(view.duplicate()).flip();
+    }
+}
