@@ -17,6 +17,7 @@ import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.TableName;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -151,7 +152,9 @@ final class Coverage {
 
     private void remember(Link link, List<CatalogTable> tables, Position now) throws SQLException {
         history.surveyKeys(tables, now);
-        history.surveyLayouts(settings.plugin().isDecoderbufs() ? Layout.survey(link) : Map.of(), now);
+        if (settings.plugin().isDecoderbufs()) {
+            rememberLayouts(link, tables, now);
+        }
         if (ddl.choice().mode() != DdlMode.INFER) {
             history.surveyShapes(Map.of(), Set.of(), now);
             return;
@@ -161,6 +164,28 @@ final class Coverage {
                 tables.stream().filter(table -> !known.contains(table.oid())).toList();
         history.surveyShapes(
                 Shape.survey(link, fresh, settings.managesPublications()), CatalogTable.existing(link), now);
+    }
+
+    private void rememberLayouts(Link link, List<CatalogTable> tables, Position now) throws SQLException {
+        Set<TableName> changed = history.surveyLayouts(Layout.survey(link), now);
+        if (ddl.choice().mode() == DdlMode.TRIGGER) {
+            return;
+        }
+        changed.stream()
+                .filter(settings.filter()::captures)
+                .forEach(table -> listener.notice("The name, key or partitions of table " + table
+                        + " changed since the last check, and decoderbufs does not say when. Its changes in between may have come"
+                        + " under another name or key, or been filtered out: copy it to the consumers."));
+        for (CatalogTable table : tables) {
+            if (table.partitioned() && settings.filter().listsColumnsOf(table.name())) {
+                throw new Failure(
+                        Failure.Code.SOURCE_UNFIT,
+                        "table " + table.name()
+                                + " has a column filter and partitions. Without the DDL trigger, decoderbufs"
+                                + " could send a new partition's hidden columns under that partition's name.",
+                        "use the trigger or pgoutput, or leave the table out.");
+            }
+        }
     }
 
     private void requirePublications(Link link, boolean beforeSlot) throws SQLException {

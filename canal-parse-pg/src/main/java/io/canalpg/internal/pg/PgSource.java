@@ -142,7 +142,12 @@ public final class PgSource implements AutoCloseable {
                         attached,
                         rendering,
                         history,
-                        new Descriptions(rendering.text(), types, history, table -> Layout.today(sqlDialer, table))));
+                        new Descriptions(
+                                rendering.text(),
+                                types,
+                                history,
+                                table -> Layout.today(sqlDialer, table),
+                                listener::notice)));
             }
         }
     }

@@ -51,8 +51,9 @@ public record Plugin(Name name, Dialect dialect, @Nullable Path recording) {
             return Optional.of(new Failure(
                     Failure.Code.SOURCE_UNFIT,
                     "the server does not allow the plugin " + library() + ": " + said + ".",
-                    "add it to what the server allows already: ALTER SYSTEM SET output_plugin_libraries = pgoutput, test_decoding, "
-                            + library() + "; SELECT pg_reload_conf();"));
+                    "see SHOW output_plugin_libraries; and keep all that it lists. With the default, that is ALTER SYSTEM SET"
+                            + " output_plugin_libraries = pgoutput, test_decoding, " + library()
+                            + "; SELECT pg_reload_conf();"));
         }
         return Optional.empty();
     }

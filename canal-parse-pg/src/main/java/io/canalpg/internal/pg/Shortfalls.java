@@ -37,6 +37,10 @@ record Shortfalls(SourceSettings settings, Link link, List<CatalogTable> tables)
             warnings.add(
                     "decoderbufs does not carry TRUNCATE, the zone of a timetz, logical messages, open transactions, or"
                             + " the rows that are updated or deleted in a table without a key. See docs/decoderbufs.md.");
+            if (!hasTrigger) {
+                warnings.add(
+                        "Without the DDL trigger, decoderbufs' rows can get the wrong table or key just after a table is renamed, attached, detached or given another key.");
+            }
             tables.forEach(table -> ofAnyPlugin(table).ifPresent(warnings::add));
         } else if (settings.managesPublications()) {
             tables.forEach(table -> ofManaged(table, hasTrigger).ifPresent(warnings::add));
@@ -103,13 +107,14 @@ record Shortfalls(SourceSettings settings, Link link, List<CatalogTable> tables)
         }
         if (!table.unidentified().isEmpty() && Collections.disjoint(table.unidentified(), table.partial())) {
             return Optional.of(
-                    "Table " + table.name() + " has no usable replica identity, so only its inserts and truncates"
-                            + " are captured: FULL cannot go with a virtual generated column. Make that column STORED, or give the"
+                    "Table " + table.name() + " has no usable replica identity, so its updates and deletes are not"
+                            + " captured: FULL cannot go with a virtual generated column. Make that column STORED, or give the"
                             + " table a primary key and REPLICA IDENTITY DEFAULT.");
         }
         if (!table.unidentified().isEmpty()) {
-            return Optional.of("Table " + table.name() + " has no usable replica identity, so only its inserts and"
-                    + " truncates are captured. Give it a primary key, or run " + makeFull(table.unidentified()));
+            return Optional.of(
+                    "Table " + table.name() + " has no usable replica identity, so its updates and deletes are not"
+                            + " captured. Give it a primary key, or run " + makeFull(table.unidentified()));
         }
         return Optional.empty();
     }

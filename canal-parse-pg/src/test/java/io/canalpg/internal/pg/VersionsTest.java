@@ -50,6 +50,7 @@ class VersionsTest {
                             true,
                             false,
                             List.of("id"),
+                            Layout.digest(List.of("id", "m", "n")),
                             Map.of("n", "numeric(3,1)")));
             Dialer dialer = parser.settings().dialer();
             try (Link link = dialer.connectForReplication()) {

@@ -3,12 +3,12 @@ package io.canalpg.internal.pg.catalog;
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.TableName;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -111,12 +111,35 @@ public final class TableHistory implements TableFacts {
         layouts.put(table, position, layout);
     }
 
-    /** As {@link #surveyKeys}. */
-    public synchronized void surveyLayouts(Map<TableName, Layout> seen, Position seenAt) {
-        Stream.concat(layouts.tables().stream(), seen.keySet().stream())
-                .filter(table -> !layouts.hasVersionAfter(table, seenAt))
-                .forEach(table ->
-                        layouts.put(table, seenAt.max(furthestRead.end()), Optional.ofNullable(seen.get(table))));
+    /** From the DDL trigger: the table with that OID is now made up of these, and no longer of any other. */
+    public synchronized void learnLayouts(long oid, Position position, Map<TableName, Layout> members) {
+        for (TableName table : layouts.tables()) {
+            if (!members.containsKey(table)
+                    && layouts.at(table, position)
+                            .filter(layout -> layout.oid() == oid)
+                            .isPresent()) {
+                layouts.put(table, position, Optional.empty());
+            }
+        }
+        members.forEach((table, layout) -> layouts.put(table, position, Optional.of(layout)));
+    }
+
+    /** As {@link #surveyKeys}. Returns the roots, then and now, of the names that have come to mean something else. */
+    public synchronized Set<TableName> surveyLayouts(Map<TableName, Layout> seen, Position seenAt) {
+        Position from = seenAt.max(furthestRead.end());
+        Set<TableName> changed = new HashSet<>();
+        Set<TableName> names = new HashSet<>(seen.keySet());
+        names.addAll(layouts.tables());
+        names.removeIf(table -> layouts.hasVersionAfter(table, seenAt));
+        for (TableName table : names) {
+            Optional<Layout> now = Optional.ofNullable(seen.get(table));
+            Layout then = layouts.at(table, from).orElse(null);
+            if (then != null && now.isPresent() && !then.identifiesRowsLike(now.get())) {
+                changed.addAll(List.of(then.root(), now.get().root()));
+            }
+            layouts.put(table, from, now);
+        }
+        return changed;
     }
 
     public synchronized void forgetBefore(Position checkpoint) {

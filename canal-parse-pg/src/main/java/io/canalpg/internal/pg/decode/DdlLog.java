@@ -9,7 +9,6 @@ import io.canalpg.internal.protocol.TableName;
 import io.canalpg.protocol.EventType;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a row of the table that {@code ddl-trigger.sql} writes to. Serves one row. */
@@ -57,13 +56,15 @@ public final class DdlLog {
                 sql == null ? null : new SchemaChange.Statement(sql, required("statement_id")));
     }
 
-    private Map<TableName, Boolean> members() {
+    private List<SchemaChange.Member> members() {
         List<?> rows = requireNonNullElse(array("members"), List.of());
         return rows.stream()
                 .map(fields -> strings((List<?>) fields))
-                .collect(Collectors.toMap(
-                        fields -> new TableName(fields.get(0), fields.get(1)),
-                        fields -> Boolean.valueOf(fields.get(2))));
+                .map(fields -> new SchemaChange.Member(
+                        new TableName(fields.get(0), fields.get(1)),
+                        Boolean.parseBoolean(fields.get(2)),
+                        Boolean.parseBoolean(fields.get(3))))
+                .toList();
     }
 
     private List<SchemaChange.Column> columns(List<?> rows) {

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param table its name afterwards
  * @param former its name before a rename; for a partition that was detached, its root's
  * @param columns its columns afterwards; null if they are not known
- * @param members for decoderbufs, it or its partitions, and whether each logs whole rows
+ * @param members for decoderbufs, it or its partitions
  * @param resync whether rows have changed with no row event
  * @param insertsOnly whether its updates and deletes go uncaptured
  * @param problem why changes of the table may be missing from here on
@@ -28,7 +28,7 @@ public record SchemaChange(
         @Nullable List<Column> columns,
         List<Column> formerColumns,
         List<String> primaryKey,
-        Map<TableName, Boolean> members,
+        List<Member> members,
         boolean resync,
         boolean insertsOnly,
         @Nullable String problem,
@@ -46,6 +46,9 @@ public record SchemaChange(
 
     /** {@code traits} holds whichever of the flags {@code key}, {@code nullable} and {@code generated}, and its {@code number}, are known. */
     public record Column(String name, String type, Map<String, Object> traits) {}
+
+    /** {@code logsKey} is whether its own key has all the columns of its root's. */
+    public record Member(TableName table, boolean full, boolean logsKey) {}
 
     /** The changes that one statement made share its {@code id}. */
     public record Statement(String sql, String id) {}

@@ -58,15 +58,18 @@ public final class DecoderbufsStream implements PluginStream {
         switch (message.operation()) {
             case BEGIN -> {
                 open = true;
+                rows.beginTransaction();
                 onCommitTime.accept(message.commitMicros() / 1000);
             }
             case COMMIT -> {
                 open = false;
                 position = beginOf.apply(at);
-                rows.beginTransaction();
                 assembler.begin(at, message.commitMicros() / 1000, message.xid());
             }
             case INSERT, UPDATE, DELETE -> {
+                if (rows.isDdl(message, at)) {
+                    rows.preview(RowMessage.parse(bytes, dialect, true, at), at);
+                }
                 try {
                     spool.append(bytes);
                 } catch (IOException e) {

@@ -1,7 +1,5 @@
 package io.canalpg.internal.pg.decoderbufs;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.canalpg.internal.pg.catalog.Layout;
 import io.canalpg.internal.pg.catalog.ServerTypes;
 import io.canalpg.internal.pg.catalog.TableHistory;
@@ -19,7 +17,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /**
  * Makes up for the relation message that decoderbufs lacks, from a row's own columns and the stored layout of its table.
@@ -37,12 +37,19 @@ public final class Descriptions {
     private final ServerTypes types;
     private final TableHistory history;
     private final Function<TableName, Layout> catalog;
+    private final Consumer<String> notices;
 
     private final Map<List<ByteBuffer>, TableName> names = new HashMap<>();
     private final Map<TableName, Described> latest = new HashMap<>();
 
-    /** {@code catalog} is asked about a table that the history has never heard of. */
-    public Descriptions(Text text, ServerTypes types, TableHistory history, Function<TableName, Layout> catalog) {
+    /** {@code catalog} is asked about a table that the history has never heard of, or has other columns for. */
+    public Descriptions(
+            Text text,
+            ServerTypes types,
+            TableHistory history,
+            Function<TableName, Layout> catalog,
+            Consumer<String> notices) {
+        this.notices = notices;
         this.identifiers = new Identifiers(text);
         this.types = types;
         this.history = history;
@@ -62,33 +69,63 @@ public final class Descriptions {
         return name;
     }
 
+    /** Whether the DDL trigger was at work by then, so that the layouts are exact. A survey has seen its table. */
+    boolean areExact(TableName ddlLog, Position position) {
+        return history.layoutAt(ddlLog, position).isPresent();
+    }
+
+    boolean knows(TableName table, Position position) {
+        return history.layoutAt(table, position).isPresent();
+    }
+
     Layout layoutOf(TableName table, Position position) {
         if (DdlLog.isPrivate(table)) {
             return Layout.unknown(table);
         }
         return history.layoutAt(table, position).orElseGet(() -> {
             Layout today = catalog.apply(table);
-            history.learnLayout(table, Position.before(position.epoch(), position.lsn()), Optional.of(today));
-            return today;
+            if (today.oid() == 0) {
+                notices.accept(
+                        "Table " + table + " was gone before we could look it up, so its rows come under that name and"
+                                + " without a key. If it was a partition or a former name of a captured table, copy that to the consumers.");
+            }
+            return adopt(table, today, position);
         });
     }
 
-    void learn(SchemaChange change, Position position) {
-        if (change.kind() == EventType.ERASE || change.kind() == EventType.RENAME) {
-            history.learnLayout(requireNonNullElse(change.former(), change.table()), position, Optional.empty());
-        }
-        change.members()
-                .forEach((member, full) -> history.learnLayout(member, position, Optional.of(Layout.of(change, full))));
+    private Layout adopt(TableName table, Layout layout, Position position) {
+        history.learnLayout(table, position.row(position.ordinal() - 1), Optional.of(layout));
+        return layout;
     }
 
-    Described describe(TableName table, Layout layout, RowMessage message) {
+    void learn(SchemaChange change, Position position) {
+        // A trigger that failed on the way has said nothing of the partitions.
+        if (change.kind() == EventType.ERASE || change.columns() != null) {
+            history.learnLayouts(
+                    Integer.toUnsignedLong(change.oid()),
+                    position,
+                    change.members().stream()
+                            .collect(
+                                    Collectors.toMap(SchemaChange.Member::table, member -> Layout.of(change, member))));
+        }
+    }
+
+    Described describe(TableName table, Layout stored, RowMessage message, Position position) {
         List<Datum> columns = message.after().isEmpty() ? message.before() : message.after();
         Described known = latest.get(table);
         if (known != null
-                && known.layout().equals(layout)
+                && known.layout().equals(stored)
                 && haveSameNamesAndTypes(known.columns(), columns)
                 && (message.typeNames().isEmpty() || message.typeNames().equals(known.typeNames()))) {
             return known;
+        }
+        Layout layout = stored;
+        int digest = Layout.digest(
+                columns.stream().map(column -> identifiers.name(column.name())).toList());
+        if (stored.oid() != 0 && stored.columns() != digest) {
+            // The table has changed unseen, or its name has passed to another.
+            Layout today = catalog.apply(table);
+            layout = today.columns() == digest ? adopt(table, today, position) : stored;
         }
         List<Relation.Attribute> attributes = new ArrayList<>();
         for (int i = 0; i < columns.size(); i++) {

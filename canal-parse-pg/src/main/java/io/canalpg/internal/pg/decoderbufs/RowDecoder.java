@@ -1,10 +1,12 @@
 package io.canalpg.internal.pg.decoderbufs;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.Objects.requireNonNull;
 
 import io.canalpg.internal.pg.catalog.Layout;
 import io.canalpg.internal.pg.decode.Changes;
 import io.canalpg.internal.pg.decode.DdlLog;
+import io.canalpg.internal.pg.decode.Relation;
 import io.canalpg.internal.pg.decode.RowEvent;
 import io.canalpg.internal.pg.decode.SchemaChange;
 import io.canalpg.internal.pg.decode.Text;
@@ -17,20 +19,30 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns one row's message into the event that pgoutput would have given. Owned by the capture thread. */
 public final class RowDecoder {
+    /** A row of a private table, which is counted and never captured. */
+    private static final RowEvent SKIPPED = new RowEvent(
+            new Relation(0, new TableName(DdlLog.SCHEMA_PREFIX, ""), false, List.of(), null),
+            EventType.INSERT,
+            null,
+            null,
+            0);
+
     private final Changes events;
     private final Descriptions descriptions;
     private final Text text;
     private final @Nullable TableName ddlLog;
 
-    /** The tables of which this transaction has had a change without a tuple. */
+    /** The tables of which this transaction has had a change that it could not place. */
     private final Set<TableName> reported = new HashSet<>();
+
+    /** The tables that this transaction makes with rows already in them. */
+    private final Set<TableName> created = new HashSet<>();
 
     /** {@code ddlLog} is the DDL trigger's table, if there is one. */
     public RowDecoder(Changes events, Descriptions descriptions, Text text, @Nullable TableName ddlLog) {
@@ -42,20 +54,45 @@ public final class RowDecoder {
 
     void beginTransaction() {
         reported.clear();
+        created.clear();
     }
 
-    /** Reports exactly one change, unless it is to a materialized view or a repeat of a report. */
+    /** Whether {@link #preview} wants the whole of a message, of which only the start has been read. */
+    boolean isDdl(RowMessage start, Lsn at) {
+        return ddlLog != null
+                && start.operation() == RowMessage.Operation.INSERT
+                && descriptions.nameOf(start, at).equals(ddlLog);
+    }
+
+    /** The rows of CREATE TABLE AS come before its DDL entry, which stands for them as it does with pgoutput. */
+    void preview(RowMessage ddl, Lsn at) {
+        TableName log = requireNonNull(ddlLog);
+        Descriptions.Described described = descriptions.describe(log, Layout.unknown(log), ddl, Position.START);
+        SchemaChange change = DdlLog.read(described.relation(), tuple(ddl.after(), described, true, at), text);
+        if (change.kind() == EventType.CREATE && change.resync()) {
+            created.add(change.table());
+        }
+    }
+
+    /** Reports exactly one event, so that no position depends on what we know of the table. */
     void decode(RowMessage message, int size, Position position) {
         Lsn at = position.lsn();
         TableName table = descriptions.nameOf(message, at);
-        Layout layout = descriptions.layoutOf(table, position);
         EventType operation = EventType.valueOf(message.operation().name());
-        if (!layout.isTable()) {
+        if (created.contains(table) && !descriptions.knows(table, position)) {
+            events.row(SKIPPED);
+            return;
+        }
+        boolean exact = ddlLog != null && descriptions.areExact(ddlLog, position);
+        Layout layout = descriptions.layoutOf(table, position);
+        // Without the trigger, a table may have taken a materialized view's name.
+        if (!layout.isTable() && exact) {
+            events.row(SKIPPED);
             return;
         }
         List<Datum> needed = operation == EventType.DELETE ? message.before() : message.after();
         if (needed.isEmpty() && operation != EventType.INSERT) {
-            reportNoTuple(layout, operation);
+            reportUnidentified(layout, operation);
             return;
         }
         if (operation == EventType.UPDATE
@@ -63,11 +100,17 @@ public final class RowDecoder {
                 && !Descriptions.haveSameNamesAndTypes(message.before(), needed)) {
             throw RowMessage.malformed(at, "its old tuple has other columns than its new one");
         }
-        Descriptions.Described described = descriptions.describe(table, layout, message);
+        Descriptions.Described described = descriptions.describe(table, layout, message, position);
+        if (operation == EventType.UPDATE
+                && message.before().isEmpty()
+                && described.layout().key().isEmpty()) {
+            reportUnidentified(described.layout(), operation);
+            return;
+        }
         Tuple after = operation == EventType.DELETE ? null : tuple(message.after(), described, true, at);
         Tuple before = message.before().isEmpty()
                 ? null
-                : tuple(message.before(), described, isWhole(message.before(), described), at);
+                : tuple(message.before(), described, isWhole(message.before(), described, exact), at);
         if (after != null && table.equals(ddlLog)) {
             SchemaChange change = DdlLog.read(described.relation(), after, text);
             descriptions.learn(change, position);
@@ -78,41 +121,42 @@ public final class RowDecoder {
     }
 
     /** Nothing says which row it was. An entry without a key could be taken for all rows, so the table is flagged. */
-    private void reportNoTuple(Layout layout, EventType operation) {
-        if (reported.add(layout.root())) {
-            events.schemaChange(new SchemaChange(
-                    EventType.ALTER,
-                    (int) layout.oid(),
-                    layout.root(),
-                    null,
-                    null,
-                    null,
-                    List.of(),
-                    layout.key(),
-                    Map.of(),
-                    true,
-                    true,
-                    "it has no usable replica identity, so its " + operation + " came without the row",
-                    null));
+    private void reportUnidentified(Layout layout, EventType operation) {
+        if (!reported.add(layout.root())) {
+            events.row(SKIPPED);
+            return;
         }
+        events.schemaChange(new SchemaChange(
+                EventType.ALTER,
+                (int) layout.oid(),
+                layout.root(),
+                null,
+                null,
+                null,
+                List.of(),
+                layout.key(),
+                List.of(),
+                true,
+                true,
+                "it has no usable replica identity, so its " + operation + " does not say which row",
+                null));
     }
 
     /**
-     * An old tuple does not say whether it is whole or only a key among NULLs. Without the trigger the layout may be
-     * late, so a value outside the key has to bear it out.
+     * An old tuple does not say whether it is whole or only a key among NULLs. A layout that is not exact may be late,
+     * so the tuple has to bear it out: with all of the key, and a value beside it.
      */
-    private boolean isWhole(List<Datum> old, Descriptions.Described described) {
+    private static boolean isWhole(List<Datum> old, Descriptions.Described described, boolean exact) {
         Layout layout = described.layout();
-        return layout.full()
-                && (ddlLog != null
-                        || IntStream.range(0, old.size())
-                                .anyMatch(i -> old.get(i).kind() != Datum.Kind.NULL
-                                        && !layout.key()
-                                                .contains(described
-                                                        .relation()
-                                                        .attributes()
-                                                        .get(i)
-                                                        .name())));
+        if (!layout.full() || exact) {
+            return layout.full();
+        }
+        List<String> withValue = IntStream.range(0, old.size())
+                .filter(i -> old.get(i).kind() != Datum.Kind.NULL)
+                .mapToObj(i -> described.relation().attributes().get(i).name())
+                .toList();
+        return withValue.containsAll(layout.key())
+                && withValue.size() > Math.max(1, layout.key().size());
     }
 
     private static Tuple tuple(List<Datum> datums, Descriptions.Described described, boolean whole, Lsn at) {

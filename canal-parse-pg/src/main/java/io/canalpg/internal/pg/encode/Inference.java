@@ -54,7 +54,7 @@ final class Inference {
                 columns,
                 List.of(),
                 primaryKey,
-                Map.of(),
+                List.of(),
                 false,
                 false,
                 null,

@@ -50,6 +50,11 @@ public final class SqlFailures {
                         problem,
                         "the name of a table or a column has bytes that are no character. Rename it, or name its real"
                                 + " encoding in canal.instance.pg.charset.");
+            case SqlStates.UNDEFINED_FUNCTION, SqlStates.UNDEFINED_TABLE ->
+                new Failure(
+                        Code.SOURCE_UNFIT,
+                        problem,
+                        "if this is not plain PostgreSQL, check canal.instance.pg.catalogNames.");
             case SqlStates.FEATURE_NOT_SUPPORTED ->
                 new Failure(Code.SOURCE_UNFIT, problem, "docs/types.md lists the encodings that can be captured.");
             case SqlStates.PROGRAM_LIMIT_EXCEEDED ->

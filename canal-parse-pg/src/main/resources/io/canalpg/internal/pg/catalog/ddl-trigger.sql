@@ -71,6 +71,10 @@ BEGIN
         WHERE c.oid = target AND a.attnum > 0 AND NOT a.attisdropped);
 END $$;
 
+CREATE OR REPLACE FUNCTION key_of(columns text[]) RETURNS text[] LANGUAGE sql AS $$
+    SELECT ARRAY(SELECT columns[i][1] FROM generate_subscripts(columns, 1) i WHERE columns[i][4] = 'true')
+$$;
+
 CREATE OR REPLACE FUNCTION remember(target oid) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     members oid[] := family(target);
@@ -245,7 +249,8 @@ BEGIN
             WHERE k.conrelid = target AND k.contype = 'p' ORDER BY a.attnum);
         -- decoderbufs names a partition and says no more of it.
         entry.members := ARRAY(
-            SELECT ARRAY[n.nspname::text, c.relname::text, (c.relreplident = 'f')::text]
+            SELECT ARRAY[n.nspname::text, c.relname::text, (c.relreplident = 'f')::text,
+                         (key_of(columns_of(c.oid)) @> key_of(entry.columns))::text]
             FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
             WHERE {{members}} AND c.oid = ANY (members) AND c.relkind = 'r');
         entry.resync := resync OR attached <> '{}' OR detached <> '{}' OR (moved.widened AND has_rows(target))

@@ -164,6 +164,64 @@ class DecoderbufsIT extends Product {
         }
     }
 
+    @Test
+    void withTheTriggerANameMeansWhatItMeantThen() throws Exception {
+        Database source = server.newDatabase();
+        source.execute("""
+                CREATE TABLE q (id int PRIMARY KEY, u int NOT NULL) PARTITION BY LIST (id);
+                CREATE TABLE q1 PARTITION OF q FOR VALUES IN (1); CREATE TABLE q2 PARTITION OF q DEFAULT""");
+        daemon.capture(source, DECODERBUFS);
+        daemon.start();
+        try (CanalClient client = subscribe("s", "")) {
+            source.executeAtOnce("""
+                    DROP TABLE q1; CREATE TABLE q1 AS SELECT 1 AS id, 1 AS u; INSERT INTO q1 VALUES (2, 2);
+                    CREATE UNIQUE INDEX i ON q2 (u); ALTER TABLE q2 REPLICA IDENTITY USING INDEX i;
+                    INSERT INTO q VALUES (3, 3); UPDATE q SET id = 4;
+                    ALTER TABLE q2 RENAME TO q3; CREATE MATERIALIZED VIEW q2 AS SELECT 5 AS id, 5 AS u""");
+
+            assertThat(transaction(client))
+                    .containsExactly(
+                            "ALTER public.q (resync)",
+                            "CREATE public.q1 (resync)",
+                            "INSERT public.q1 {id=2, u=2}",
+                            "CREATE_INDEX public.q",
+                            "ALTER public.q",
+                            "INSERT public.q {id=3, u=3}",
+                            "ALTER public.q (resync)",
+                            "ALTER public.q");
+        }
+    }
+
+    @Test
+    void withoutItNoRowIsDroppedAndNoNullMadeUpOnAStaleLayout() throws Exception {
+        Database source = server.newDatabase();
+        source.execute("""
+                CREATE MATERIALIZED VIEW rep AS SELECT 1 AS id; CREATE TABLE next (id int);
+                CREATE TABLE f (id int PRIMARY KEY, u int NOT NULL UNIQUE, v text); ALTER TABLE f REPLICA IDENTITY FULL;
+                CREATE TABLE k (id int PRIMARY KEY); INSERT INTO f VALUES (1, 1, 'v'); INSERT INTO k VALUES (1);
+                CREATE TABLE p (id int, secret text) PARTITION BY RANGE (id)""");
+        daemon.capture(source, DECODERBUFS, "canal.instance.pg.ddl = off");
+        daemon.start();
+        daemon.stop();
+        source.execute("""
+                DROP MATERIALIZED VIEW rep; ALTER TABLE next RENAME TO rep; INSERT INTO rep VALUES (501);
+                ALTER TABLE f REPLICA IDENTITY USING INDEX f_u_key; DELETE FROM f;
+                ALTER TABLE k RENAME id TO kid; UPDATE k SET kid = 1""");
+        daemon.start();
+        try (CanalClient client = subscribe("s", "")) {
+            assertThat(transaction(client))
+                    .containsExactly(
+                            "INSERT public.rep {id=501}",
+                            "DELETE public.f {u=1}",
+                            "UPDATE public.k {kid=1} -> {kid=1}");
+        }
+        assertThat(daemon.log()).contains("The name, key or partitions of table public.f changed");
+
+        daemon.stop();
+        set("canal.instance.filter.black.field = public.p:secret");
+        assertThat(daemon.run("startup.sh").output()).contains("SOURCE_UNFIT", "has a column filter and partitions");
+    }
+
     /** Each change up to the marker, with all that is said of its columns, but for the documented differences. */
     private List<String> everything(String destination) throws Exception {
         List<String> lines = new ArrayList<>();
