@@ -132,7 +132,7 @@ final class Settings {
     static final Setting<Plugin.Name> PLUGIN = declare(
             "canal.instance.pg.plugin",
             "pgoutput",
-            "decoderbufs",
+            "pgoutput",
             Values.constantOf(Plugin.Name.class),
             "The output plugin: `pgoutput` or [`decoderbufs`](decoderbufs.md).");
     static final Setting<Dialect> DIALECT = declare(
