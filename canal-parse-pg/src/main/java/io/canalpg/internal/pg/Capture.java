@@ -6,17 +6,19 @@ import io.canalpg.internal.pg.decode.PluginStream;
 import io.canalpg.internal.pg.decoderbufs.Recording;
 import io.canalpg.internal.pg.encode.Assembler;
 import io.canalpg.internal.pg.encode.Outbox;
+import io.canalpg.internal.pg.failover.Gate;
 import io.canalpg.internal.pg.link.ReplicationStream;
 import io.canalpg.internal.pg.link.SqlStates;
+import io.canalpg.internal.pg.snapshot.Copier;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.TableName;
+import io.canalpg.internal.protocol.Witness;
 import java.nio.ByteBuffer;
 import java.sql.SQLException;
-import java.sql.SQLWarning;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Set;
@@ -33,6 +35,9 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
     private final SourceSettings settings;
     private final ReplicationStream stream;
     private final Handover handover;
+    private final SourceJournal journal;
+    private final Attachment.Attached attached;
+    private final Gate gate;
     private final TableHistory history;
     private final SourceListener listener;
     private final @Nullable Detour detour;
@@ -42,14 +47,19 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
     private final Outbox outbox;
     private final Assembler assembler;
     private final PluginStream input;
+    private final Copier copier;
     private final Set<TableName> gapsReported = new HashSet<>();
 
     private final @Nullable Recording recording;
 
-    private Lsn lastRead;
+    /** Also read by the guard. */
+    private volatile Lsn lastRead;
+
     private long heardAt = System.nanoTime();
+    private long receivedBytes;
     private boolean failed;
     private boolean replaying;
+    private String lastNotice = "";
 
     Capture(
             SourceSettings settings,
@@ -58,7 +68,9 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
             Handover handover,
             SourceListener listener,
             @Nullable Detour detour) {
-        Attachment.Attached attached = parts.attached();
+        this.attached = parts.attached();
+        this.journal = journal;
+        this.gate = parts.gate();
         Decoding decoding = settings.decoding();
         this.settings = settings;
         this.stream = attached.stream();
@@ -84,12 +96,16 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
                 Pipeline.of(settings, parts, handover.head(), outbox, this, catchUp::committedAt, commitLog);
         this.input = pipeline.input();
         this.assembler = pipeline.assembler();
+        this.copier = pipeline.copier();
     }
 
     /** Does a moment's work, and tells whether the socket is being left unread. */
     boolean step() throws SQLException, InterruptedException {
         boolean idle = !read();
-        refuseSkippedChanges();
+        hearWarnings();
+        copier.consult();
+        listener.received(receivedBytes);
+        receivedBytes = 0;
         boolean refused = !outbox.drain(this, idle);
 
         long now = System.nanoTime();
@@ -112,15 +128,23 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
         return detour != null && detour.isOverAt(lastRead);
     }
 
+    Lsn lastRead() {
+        return lastRead;
+    }
+
     /** Lets PostgreSQL know of the last checkpoint before we leave. */
     void finish() throws SQLException {
         feedback.confirm(false);
     }
 
     /** Returns false if it stopped for want of anything more to read. */
-    private boolean read() throws SQLException {
+    private boolean read() throws SQLException, InterruptedException {
         try {
             for (int left = MESSAGES_PER_STEP; left > 0 && outbox.hasRoom(); left--) {
+                if (!failed && copier.interlude().deliverNext()) {
+                    replaying = true;
+                    return true;
+                }
                 replaying = !failed && input.deliverNext();
                 if (!replaying && (failed || !receive())) {
                     heardAt = left < MESSAGES_PER_STEP ? System.nanoTime() : heardAt;
@@ -142,18 +166,21 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
             if (SqlStates.is(e, SqlStates.UNDEFINED_OBJECT)) {
                 throw publicationMissing();
             }
-            if (SqlStates.is(e, SqlStates.UNDEFINED_FILE)) {
-                throw Continuity.walLost(settings.slot(), lastRead);
-            }
-            throw e;
+            throw Continuity.explain(e, settings.slot(), lastRead, attached.promoted())
+                    .orElseThrow(() -> e);
         }
     }
 
     /** From 18 on, a publication that did not exist at a change draws only a warning, and the change is left out. */
-    private void refuseSkippedChanges() throws SQLException {
-        for (SQLWarning warning = stream.takeWarnings(); warning != null; warning = warning.getNextWarning()) {
-            if (SqlStates.is(warning, SqlStates.NOT_IN_PREREQUISITE_STATE)) {
+    private void hearWarnings() throws SQLException {
+        for (ReplicationStream.Notice notice : stream.takeNotices()) {
+            if (notice.routine().equals("LoadPublications")) {
                 throw publicationMissing();
+            }
+            if (!notice.text().equals(lastNotice)) {
+                // Such as a stream that waits for a slot in synchronized_standby_slots.
+                lastNotice = notice.text();
+                listener.notice("PostgreSQL warns the stream: " + notice.text() + ". " + notice.detail());
             }
         }
     }
@@ -163,7 +190,7 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
                 Failure.Code.PUBLICATION_MISSING,
                 "a publication among " + settings.publicationNames() + " did not exist when a change after " + lastRead
                         + " was made, so that change cannot be decoded. It was made after the slot, or dropped since.",
-                "make the publication before the slot: " + Continuity.START_OVER);
+                "a publication must be older than its slot; " + Continuity.ACCEPT_GAP);
     }
 
     @Override
@@ -171,6 +198,7 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
         if (recording != null) {
             recording.add(pluginMessage, at);
         }
+        receivedBytes += pluginMessage.remaining();
         input.accept(pluginMessage, at);
         catchUp.sentAt(sentMillis, input.isInBlock());
     }
@@ -186,7 +214,21 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
 
     @Override
     public boolean offer(EncodedEntry entry) throws InterruptedException {
-        return handover.offer(entry, TICK);
+        Lsn needed = entry.kind() == EncodedEntry.Kind.ALONE
+                ? entry.position().lsn()
+                : settings.plugin().pastCommit(entry.position());
+        return gate.await(needed, TICK) && handover.offer(entry, TICK);
+    }
+
+    @Override
+    public boolean witness(Position begin, long xid, long commitMillis) throws InterruptedException {
+        boolean cleared = gate.await(settings.plugin().pastCommit(begin), TICK);
+        Witness last = journal.witness();
+        if (cleared && (last == null || begin.isAfter(last.begin()))) {
+            journal.noteWitness(
+                    new Witness(begin, xid, commitMillis, attached.server().startedMicros()));
+        }
+        return cleared;
     }
 
     @Override
@@ -197,7 +239,11 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
             // Here the checkpoint is the cursor, and must not lag behind an acknowledged commit.
             history.save();
         }
-        handover.reached(checkpoint);
+        Lsn cleared = gate.limit(checkpoint.lsn());
+        handover.reached(
+                cleared.equals(checkpoint.lsn())
+                        ? checkpoint
+                        : attached.timelines().checkpointAt(cleared));
     }
 
     @Override
@@ -218,6 +264,7 @@ final class Capture implements ReplicationStream.Receiver, Outbox.Receiver, Asse
 
     @Override
     public void close() {
+        copier.close();
         input.close();
         outbox.close();
         commitLog.close();

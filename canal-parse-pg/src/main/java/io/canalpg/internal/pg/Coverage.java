@@ -30,8 +30,6 @@ import java.util.stream.Collectors;
  * The capture thread uses it while connecting and the watch thread while streaming, one at a time.
  */
 final class Coverage {
-    /** What a stream is to read, and where its DDL comes from. */
-    record Arranged(List<String> publications, DdlArrangement.Choice ddl) {}
 
     private final SourceSettings settings;
     private final TableHistory history;
@@ -94,18 +92,29 @@ final class Coverage {
         }
     }
 
+    /** After a gap, what was known of the tables may be of another history. */
+    void forgetTables() {
+        history.clear();
+    }
+
     /** Undoes {@link #establish} for a slot that cannot be made, and that has no managed publications. */
     synchronized void abandon(Link link) throws SQLException {
         ddl.remove(link);
     }
 
     /** At each connect, under a living slot. */
-    synchronized Arranged arrange(Link link) throws SQLException {
+    synchronized DdlArrangement.Choice arrange(Link link) throws SQLException {
         requirePublications(link, false);
         ddl.arrange(link);
+        return ddl.choice();
+    }
+
+    /** What a stream is to read. */
+    List<String> publications(Link link) throws SQLException {
+        requirePublications(link, false);
         List<String> publications = new ArrayList<>(settings.publicationNames());
         publications.addAll(ddl.extraPublications(link));
-        return new Arranged(publications, ddl.choice());
+        return publications;
     }
 
     /** Refuses the tables that would break the promise of whole rows. */
@@ -202,7 +211,7 @@ final class Coverage {
                 : new Failure(
                         Failure.Code.PUBLICATION_MISSING,
                         problem + " The changes since it was dropped cannot be decoded, even if it is made again.",
-                        Continuity.START_OVER);
+                        Continuity.ACCEPT_GAP);
     }
 
     private String describe(PublicationMoves.Move move) {

@@ -1,6 +1,7 @@
 package io.canalpg.internal.pg;
 
 import io.canalpg.internal.pg.catalog.TableHistory;
+import io.canalpg.internal.pg.snapshot.SnapshotPlan;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Position;
@@ -11,15 +12,18 @@ import org.jspecify.annotations.Nullable;
 final class Handover {
     private final ChangeSink sink;
     private final TableHistory history;
+    private final SnapshotPlan plan;
     private Position head = Position.START;
     private @Nullable Checkpoint reached;
 
-    /** A checkpoint that waits until the table history is saved as far as it stood then. */
+    /** A checkpoint that waits until the table history and the snapshot plan are saved as far as they stood then. */
     private @Nullable Checkpoint waiting;
 
     private long awaitedRevision;
+    private long awaitedPlan;
 
-    Handover(ChangeSink sink, TableHistory history) {
+    Handover(ChangeSink sink, TableHistory history, SnapshotPlan plan) {
+        this.plan = plan;
         this.history = history;
         this.sink = sink;
     }
@@ -38,6 +42,17 @@ final class Handover {
             waiting = null;
         }
         return from != null;
+    }
+
+    void startAt(Checkpoint checkpoint) {
+        reached = checkpoint;
+        waiting = null;
+    }
+
+    /** Null before the first connection. */
+    @Nullable
+    Checkpoint lastReached() {
+        return reached;
     }
 
     Checkpoint resumePoint(Checkpoint durable) {
@@ -61,17 +76,22 @@ final class Handover {
         if (reached == null || checkpoint.lsn().isAfter(reached.lsn())) {
             reached = checkpoint;
         }
-        if (waiting != null && history.isSaved(awaitedRevision)) {
+        if (waiting != null && isSaved()) {
             sink.reached(waiting);
             waiting = null;
         }
         if (waiting == null) {
             awaitedRevision = history.revision();
-            if (history.isSaved(awaitedRevision)) {
+            awaitedPlan = plan.revision();
+            if (isSaved()) {
                 sink.reached(reached);
             } else {
                 waiting = reached;
             }
         }
+    }
+
+    private boolean isSaved() {
+        return history.isSaved(awaitedRevision) && plan.isSaved(awaitedPlan);
     }
 }

@@ -1,25 +1,44 @@
 package io.canalpg.internal.pg;
 
+import static java.util.Objects.requireNonNull;
+
 import io.canalpg.internal.pg.SourceListener.State;
 import io.canalpg.internal.pg.catalog.Encodings;
 import io.canalpg.internal.pg.catalog.Layout;
+import io.canalpg.internal.pg.catalog.ServerIdentity;
 import io.canalpg.internal.pg.catalog.ServerTypes;
+import io.canalpg.internal.pg.catalog.Slot;
 import io.canalpg.internal.pg.catalog.TableHistory;
 import io.canalpg.internal.pg.decoderbufs.Descriptions;
 import io.canalpg.internal.pg.encode.Rendering;
 import io.canalpg.internal.pg.encode.TypeCatalog;
+import io.canalpg.internal.pg.failover.Gate;
+import io.canalpg.internal.pg.failover.Guard;
+import io.canalpg.internal.pg.failover.Nodes;
+import io.canalpg.internal.pg.failover.PrimaryFinder;
+import io.canalpg.internal.pg.failover.Protection;
 import io.canalpg.internal.pg.link.Dialer;
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.SqlFailures;
+import io.canalpg.internal.pg.snapshot.SnapshotPlan;
+import io.canalpg.internal.pg.snapshot.Snapshots;
 import io.canalpg.internal.pg.spool.Overflow;
+import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.protocol.Backoff;
+import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Gap;
 import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.TableName;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,20 +55,38 @@ import org.jspecify.annotations.Nullable;
 public final class PgSource implements AutoCloseable {
     private static final int FIRST_WITH_STREAMING = 14;
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(5);
+
+    /** With standbys, a promotion may come at any moment. */
+    private static final Duration LONGEST_FAILOVER_PAUSE = Duration.ofMillis(500);
+
+    private static final Set<Failure.Code> GAPS = Set.of(
+            Failure.Code.SLOT_LOST,
+            Failure.Code.SLOT_AHEAD,
+            Failure.Code.HISTORY_DIVERGED,
+            Failure.Code.PUBLICATION_MISSING,
+            Failure.Code.UNDECODABLE);
     private static final Duration CLOSING_PATIENCE = Duration.ofSeconds(1);
 
-    private final SourceSettings settings;
+    private final Nodes nodes;
+    private final PrimaryFinder finder;
+    private final Gate gate;
     private final SourceJournal journal;
     private final SourceListener listener;
     private final TableHistory history;
     private final Coverage coverage;
+    private final Snapshots snapshots;
     private final Handover handover;
     private final Dialer replicationDialer;
     private final Dialer sqlDialer;
-    private final Backoff backoff = new Backoff(LONGEST_PAUSE);
+    private final Dialer auditDialer;
+    private final Backoff backoff;
     private final CountDownLatch closing = new CountDownLatch(1);
     private final Thread thread;
 
+    /** Aimed at the node that is read. */
+    private volatile SourceSettings settings;
+
+    private long systemIdSeen;
     private State state = State.CONNECTING;
     private String reason = "";
     private boolean hasStreamed;
@@ -59,17 +96,28 @@ public final class PgSource implements AutoCloseable {
         this.settings = settings;
         this.journal = journal;
         this.listener = listener;
-        this.history = new TableHistory(journal.tables(), journal::saveTables);
+        this.nodes = settings.nodes();
+        this.finder = new PrimaryFinder(nodes);
+        this.gate = new Gate(settings.failover(), listener::notice);
+        this.backoff = new Backoff(settings.failover().hasStandbys() ? LONGEST_FAILOVER_PAUSE : LONGEST_PAUSE);
+        this.history = new TableHistory(
+                journal.read(TableHistory.DOCUMENT, TableHistory.Document.class).orElse(TableHistory.Document.EMPTY),
+                tables -> journal.write(TableHistory.DOCUMENT, tables));
         this.coverage = new Coverage(settings, history, listener);
-        this.handover = new Handover(sink, history);
+        SnapshotPlan plan = new SnapshotPlan(
+                journal.read(SnapshotPlan.DOCUMENT, SnapshotPlan.Document.class).orElse(SnapshotPlan.Document.EMPTY),
+                document -> journal.write(SnapshotPlan.DOCUMENT, document));
+        this.snapshots = new Snapshots(settings.snapshots(), settings.capturedTables(), plan, listener::inform);
+        this.handover = new Handover(sink, history, plan);
         this.replicationDialer = settings.dialer();
         this.sqlDialer = settings.dialer();
+        this.auditDialer = settings.dialer();
         this.thread = new Thread(this::run, "capture-" + settings.slot());
     }
 
     /** Logs in and looks at the server's settings, changing nothing. Returns what would keep a source from streaming. */
     public static Optional<Failure> probe(SourceSettings settings) {
-        try (Dialer dialer = settings.dialer();
+        try (Dialer dialer = settings.nodes().dialer(new PrimaryFinder(settings.nodes()).find(null));
                 Link link = dialer.connect()) {
             settings.requireFit(link);
             return Optional.empty();
@@ -77,11 +125,30 @@ public final class PgSource implements AutoCloseable {
             return Optional.of(SqlFailures.explain(e, settings.endpoint()));
         } catch (Failure e) {
             return Optional.of(e);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            return Optional.empty();
         }
     }
 
     public void start() {
+        listener.protection(nodes.failover().hasStandbys() ? Protection.UNKNOWN : Protection.NO_STANDBY);
         thread.start();
+    }
+
+    public Snapshots snapshots() {
+        return snapshots;
+    }
+
+    /** The tables that a snapshot of {@code pattern} would copy, by OID. Logs in, on the caller's thread, to try each. */
+    public Map<Long, TableName> findTables(Predicate<TableName> pattern, String condition) {
+        SourceSettings now = settings;
+        try (Dialer dialer = now.dialer();
+                Link link = dialer.connect()) {
+            return snapshots.find(link, now.endpoint(), pattern, condition);
+        } catch (SQLException e) {
+            throw SqlFailures.explain(e, now.endpoint());
+        }
     }
 
     private void run() {
@@ -111,6 +178,14 @@ public final class PgSource implements AutoCloseable {
         } catch (Failure e) {
             failure = e;
         }
+        if (recordGap(failure)) {
+            moveTo(
+                    State.RETRYING,
+                    failure.code() + ": " + failure.problem()
+                            + " As canal.instance.onGap says, every table is copied again.",
+                    failure);
+            return true;
+        }
         boolean retry = mayPass(failure);
         String caveat = retry && journal.checkpoint() == null
                 ? " Nothing is captured until a first connection has made the slot."
@@ -119,10 +194,31 @@ public final class PgSource implements AutoCloseable {
         return retry;
     }
 
+    /** So that the operator can accept it, even with the daemon stopped. Tells whether the settings have done that. */
+    private boolean recordGap(Failure failure) {
+        Checkpoint checkpoint = journal.checkpoint();
+        if (checkpoint != null
+                && (GAPS.contains(failure.code())
+                        || (failure.code() == Failure.Code.SOURCE_CHANGED && systemIdSeen != checkpoint.systemId()))) {
+            try {
+                boolean accepted = settings.snapshots().onGap() && GAPS.contains(failure.code());
+                journal.saveGap(new Gap(failure.code(), failure.problem(), systemIdSeen, accepted));
+                return accepted;
+            } catch (Failure e) {
+                listener.notice("The gap cannot be accepted until it has been found again. " + e.getMessage());
+            }
+        }
+        return false;
+    }
+
     /** Returns when this connection has served its purpose. */
     private void stream() throws SQLException, InterruptedException {
         // A successor carries on what another server streamed.
         hasStreamed |= journal.proveElected() && journal.checkpoint() != null;
+        Checkpoint reached = handover.lastReached();
+        Address primary = finder.find(reached == null ? journal.checkpoint() : reached);
+        settings = settings.at(primary);
+        Stream.of(replicationDialer, sqlDialer, auditDialer).forEach(dialer -> dialer.aimAt(primary));
         // An ordinary connection comes first: it gets in, and can say what is wrong, where the other is refused.
         try (Link sql = sqlDialer.connect()) {
             settings.requireFit(sql);
@@ -134,9 +230,21 @@ public final class PgSource implements AutoCloseable {
                     new TypeCatalog(types),
                     listener::textReplaced);
             try (Link replication = replicationDialer.connectForReplication()) {
-                Attachment.Attached attached = new Attachment(
-                                settings, journal, coverage, step -> moveTo(State.CONNECTING, step, null))
-                        .attach(replication, sql, handover, streams(sql));
+                ServerIdentity server = ServerIdentity.read(replication);
+                systemIdSeen = server.timelines().systemId();
+                Origin origin = new Origin(
+                        settings,
+                        journal,
+                        coverage,
+                        step -> moveTo(State.CONNECTING, step, null),
+                        replication,
+                        sql,
+                        server);
+                Attachment.Attached attached =
+                        new Attachment(origin, handover, snapshots.plan()).attach(streams(sql), auditDialer);
+                snapshots.review(sql);
+                snapshots.plan().save();
+                Slot.find(sql, settings.slot()).ifPresent(listener::slotSeen);
                 sql.close();
                 capture(new Pipeline.Parts(
                         attached,
@@ -147,7 +255,9 @@ public final class PgSource implements AutoCloseable {
                                 types,
                                 history,
                                 table -> Layout.today(sqlDialer, table),
-                                listener::notice)));
+                                listener::notice),
+                        gate,
+                        snapshots));
             }
         }
     }
@@ -175,10 +285,20 @@ public final class PgSource implements AutoCloseable {
                 null);
         boolean needsFlushes = settings.decoding().isImmediate() && attached.isStreaming();
         try (Capture capture = new Capture(settings, parts, journal, handover, listener, detour);
-                Watch watch = new Watch(settings, attached.timelines(), journal, history, coverage, listener, detour);
+                Watch watch = new Watch(
+                        settings, attached.timelines(), journal, history, coverage, snapshots, listener, detour);
+                Guard guard = new Guard(
+                        nodes,
+                        settings.endpoint().address(),
+                        attached.server(),
+                        requireNonNull(journal.claim()),
+                        gate,
+                        finder,
+                        new JournalWard(journal, listener, capture::lastRead));
                 Heartbeat ignored = needsFlushes ? new Heartbeat(settings, listener) : null) {
             while (closing.getCount() > 0 && !capture.hasEndedDetour() && !handover.rewind()) {
                 watch.consult(capture.step());
+                guard.consult();
             }
             capture.finish();
             if (capture.hasEndedDetour()) {
@@ -200,7 +320,7 @@ public final class PgSource implements AutoCloseable {
     /** A refusal at the start is a wrong setting. Later it is a change on the server, which may well be undone. */
     private boolean mayPass(Failure failure) {
         return switch (failure.code()) {
-            case SOURCE_DOWN, SLOT_BUSY, SYNCHRONOUS_STANDBY, STATE_UNAVAILABLE -> true;
+            case SOURCE_DOWN, SLOT_BUSY, TWO_PRIMARIES, SYNCHRONOUS_STANDBY, STATE_UNAVAILABLE -> true;
             case SOURCE_REFUSED, SOURCE_UNFIT -> hasStreamed;
             default -> false;
         };
@@ -225,6 +345,7 @@ public final class PgSource implements AutoCloseable {
         }
         replicationDialer.close();
         sqlDialer.close();
+        auditDialer.close();
         Threads.join(thread);
     }
 }

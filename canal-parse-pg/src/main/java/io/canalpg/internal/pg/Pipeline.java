@@ -15,6 +15,9 @@ import io.canalpg.internal.pg.encode.ProvisionalAssembler;
 import io.canalpg.internal.pg.encode.Rendering;
 import io.canalpg.internal.pg.encode.TransactionAssembler;
 import io.canalpg.internal.pg.encode.Workshop;
+import io.canalpg.internal.pg.failover.Gate;
+import io.canalpg.internal.pg.snapshot.Copier;
+import io.canalpg.internal.pg.snapshot.Snapshots;
 import io.canalpg.internal.pg.spool.SpoolSpace;
 import io.canalpg.internal.pg.spool.SpooledTransaction;
 import io.canalpg.internal.protocol.Lsn;
@@ -24,9 +27,15 @@ import java.util.function.Function;
 import java.util.function.LongConsumer;
 
 /** Joins one connection's decoder to its assembler, as the plugin and the streaming mode have it. */
-record Pipeline(PluginStream input, Assembler assembler) {
+record Pipeline(PluginStream input, Assembler assembler, Copier copier) {
     /** What one connection's pipeline is made of, beside its settings. */
-    record Parts(Attachment.Attached attached, Rendering rendering, TableHistory history, Descriptions descriptions) {}
+    record Parts(
+            Attachment.Attached attached,
+            Rendering rendering,
+            TableHistory history,
+            Descriptions descriptions,
+            Gate gate,
+            Snapshots snapshots) {}
 
     static Pipeline of(
             SourceSettings settings,
@@ -46,6 +55,7 @@ record Pipeline(PluginStream input, Assembler assembler) {
                 attached.ddl().mode() == DdlMode.INFER,
                 outbox,
                 observer);
+        Copier copier = parts.snapshots().start(shop, attached.from().lsn(), settings::dialer);
         if (decoding.isImmediate()) {
             ProvisionalAssembler provisional =
                     new ProvisionalAssembler(shop, head, attached.from().lsn(), commitLog);
@@ -54,23 +64,26 @@ record Pipeline(PluginStream input, Assembler assembler) {
                             new PgOutputDecoder(
                                     provisional, text, attached.ddl().logOid()),
                             provisional::open),
-                    provisional);
+                    provisional,
+                    copier);
         }
         SpoolSpace space = new SpoolSpace(decoding.spoolFolder(), decoding.spoolBytes());
         if (!settings.plugin().isDecoderbufs()) {
-            Assembler assembler = new TransactionAssembler(shop, head, attached.timelines()::beginAt);
+            Assembler assembler = new TransactionAssembler(shop, head, false, copier.interlude());
             return new Pipeline(
                     new PgOutputStream(
                             new PgOutputDecoder(assembler, text, attached.ddl().logOid()),
                             xid -> new SpooledTransaction(xid, space, assembler, commitLog)),
-                    assembler);
+                    assembler,
+                    copier);
         }
         Function<Lsn, Position> beginOf = attached.timelines()::beginEndingAt;
-        Assembler assembler = new TransactionAssembler(shop, head, beginOf);
+        Assembler assembler = new TransactionAssembler(shop, head, true, copier.interlude());
         TableName ddlLog = attached.ddl().mode() == DdlMode.TRIGGER ? new DdlTrigger(settings.slot()).log() : null;
         RowDecoder rows = new RowDecoder(assembler, parts.descriptions(), text, ddlLog);
         return new Pipeline(
                 new DecoderbufsStream(assembler, rows, space, settings.plugin().dialect(), beginOf, onCommitTime),
-                assembler);
+                assembler,
+                copier);
     }
 }

@@ -1,9 +1,13 @@
 package io.canalpg.internal.pg;
 
+import io.canalpg.internal.pg.decode.CommitScanner;
+import io.canalpg.internal.pg.decoderbufs.DecoderbufsScanner;
 import io.canalpg.internal.pg.decoderbufs.Dialect;
 import io.canalpg.internal.pg.link.SqlFailures;
 import io.canalpg.internal.pg.link.SqlStates;
 import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.Position;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.Locale;
@@ -26,6 +30,15 @@ public record Plugin(Name name, Dialect dialect, @Nullable Path recording) {
 
     boolean isDecoderbufs() {
         return name == Name.DECODERBUFS;
+    }
+
+    /** The least LSN that lies past the start of the commit at that position, or for decoderbufs past all of it. */
+    Lsn pastCommit(Position position) {
+        return isDecoderbufs() ? position.lsn() : new Lsn(position.lsn().value() + 1);
+    }
+
+    CommitScanner scanner() {
+        return isDecoderbufs() ? new DecoderbufsScanner(dialect) : CommitScanner.ofPgOutput();
     }
 
     String library() {

@@ -1,9 +1,11 @@
 package io.canalpg.internal.pg;
 
-import io.canalpg.internal.pg.catalog.TableHistory;
 import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.Gap;
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.SlotClaim;
+import io.canalpg.internal.protocol.Witness;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** What a source must remember across restarts. A save returns only when it is durable. Called from several threads. */
@@ -17,10 +19,22 @@ public interface SourceJournal {
     @Nullable
     Checkpoint checkpoint();
 
-    void saveFirstCheckpoint(Checkpoint checkpoint);
+    /** Makes this the checkpoint at once, whatever is unacknowledged, and forgets the gap in the same write. */
+    void startAt(Checkpoint checkpoint);
 
     /** The furthest position that a consumer is known to have seen, which may be past the checkpoint. */
     Position highest();
+
+    @Nullable
+    Witness witness();
+
+    /** Need not be durable at once, but must be before any checkpoint or cursor that comes after it. */
+    void noteWitness(@Nullable Witness witness);
+
+    @Nullable
+    Gap gap();
+
+    void saveGap(@Nullable Gap gap);
 
     /**
      * Whether this source was elected to read the slot, and so may end a predecessor's connection to it. Throws a
@@ -30,7 +44,8 @@ public interface SourceJournal {
         return false;
     }
 
-    TableHistory.Document tables();
+    /** A record of the source's own, as it was last written. */
+    <T> Optional<T> read(String name, Class<T> type);
 
-    void saveTables(TableHistory.Document tables);
+    void write(String name, Object document);
 }

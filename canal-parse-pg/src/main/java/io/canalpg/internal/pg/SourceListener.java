@@ -1,5 +1,7 @@
 package io.canalpg.internal.pg;
 
+import io.canalpg.internal.pg.catalog.Slot;
+import io.canalpg.internal.pg.failover.Protection;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +30,12 @@ public interface SourceListener {
     /** A value in that {@code schema.table.column} had its bad characters replaced. */
     default void textReplaced(String column) {}
 
-    /** How much WAL the server keeps for the slot. */
-    default void walRetained(long bytes) {}
+    /** More bytes have come from the plugin. */
+    default void received(long bytes) {}
+
+    /** The slot as the primary shows it, every few seconds. */
+    default void slotSeen(Slot slot) {}
+
+    /** Repeated, whether or not it has changed. */
+    default void protection(Protection protection) {}
 }

@@ -1,14 +1,23 @@
 package io.canalpg.internal.pg;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import io.canalpg.internal.pg.catalog.Fitness;
 import io.canalpg.internal.pg.catalog.ManagedPublications;
 import io.canalpg.internal.pg.encode.CaptureFilter;
 import io.canalpg.internal.pg.encode.Presentation;
+import io.canalpg.internal.pg.failover.Failover;
+import io.canalpg.internal.pg.failover.Nodes;
 import io.canalpg.internal.pg.link.Dialer;
 import io.canalpg.internal.pg.link.Endpoint;
 import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.snapshot.CapturedTables;
+import io.canalpg.internal.pg.snapshot.SnapshotSettings;
+import io.canalpg.internal.protocol.Address;
+import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.SlotClaim;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 
@@ -31,12 +40,44 @@ public record SourceSettings(
         DdlMode ddl,
         boolean messages,
         Decoding decoding,
-        Plugin plugin) {
+        Plugin plugin,
+        Failover failover,
+        SnapshotSettings snapshots) {
+
+    private static final int FIRST_WITH_MESSAGES = 14;
 
     /** {@code canal_<destination>}, made a legal slot name. */
     public static String defaultSlot(String destination) {
         String legal = destination.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9_]", "_");
         return ManagedPublications.shortened("canal_" + legal, "");
+    }
+
+    /** The same, read from another of its nodes. */
+    SourceSettings at(Address address) {
+        return new SourceSettings(
+                name,
+                endpoint.at(address),
+                slot,
+                mayAdoptSlot,
+                publications,
+                filter,
+                presentation,
+                ddl,
+                messages,
+                decoding,
+                plugin,
+                failover,
+                snapshots);
+    }
+
+    CapturedTables capturedTables() {
+        List<String> names = new ArrayList<>(publicationNames());
+        names.addAll(managesPublications() ? ManagedPublications.of(slot).lanes() : List.of());
+        return new CapturedTables(filter, names, managesPublications());
+    }
+
+    Nodes nodes() {
+        return new Nodes(endpoint, applicationName(), failover);
     }
 
     boolean managesPublications() {
@@ -51,6 +92,25 @@ public record SourceSettings(
         Fitness.check(link, endpoint, applicationName(), plugin.oldestServer());
     }
 
+    /** Settings that this server cannot honour. */
+    void requireSupport(Link link) {
+        if (messages() && link.majorVersion() < FIRST_WITH_MESSAGES) {
+            throw new Failure(
+                    Failure.Code.SOURCE_UNFIT,
+                    "pgoutput sends logical messages from PostgreSQL " + FIRST_WITH_MESSAGES + " on, and " + endpoint()
+                            + " is " + link.majorVersion() + ".",
+                    "set canal.instance.pg.messages = false.");
+        }
+        // The stream's command cannot be converted while its text is not.
+        if (!link.serverEncoding().equals("UTF8")
+                && !publications().stream().allMatch(US_ASCII.newEncoder()::canEncode)) {
+            throw new Failure(
+                    Failure.Code.SOURCE_UNFIT,
+                    "in a database that is not UTF8, a publication must have an ASCII name.",
+                    "rename those of " + publications() + " that do not.");
+        }
+    }
+
     SlotClaim claim(long systemId, boolean ownsSlot) {
         return new SlotClaim(
                 systemId,
@@ -60,6 +120,22 @@ public record SourceSettings(
                 ownsSlot,
                 publicationNames(),
                 managesPublications());
+    }
+
+    /** Other publications would number the rows of a transaction differently, and so misplace every cursor. */
+    public void requireSameObjects(SlotClaim claim) {
+        if (!claim.equals(claim(claim.systemId(), claim.ownsSlot()))) {
+            throw new Failure(
+                    Failure.Code.SOURCE_CHANGED,
+                    "this destination reads database " + claim.database() + " through slot \"" + claim.slot()
+                            + "\" with " + claim.plugin()
+                            + (claim.ownsPublications()
+                                    ? " and managed publications"
+                                    : claim.publications().isEmpty() ? "" : " and publication " + claim.publications())
+                            + ", but its settings now name others.",
+                    "put back canal.instance.defaultDatabaseName, pg.plugin, pg.slot and pg.publication; or run bin/canal drop,"
+                            + " start again, and then copy the tables to the consumers anew.");
+        }
     }
 
     /** Our name in {@code pg_stat_activity}, and the one that {@code synchronous_standby_names} must not match. */

@@ -3,17 +3,22 @@ package io.canalpg.internal.pg;
 import io.canalpg.internal.pg.catalog.DdlTrigger;
 import io.canalpg.internal.pg.catalog.ServerIdentity;
 import io.canalpg.internal.pg.catalog.Slot;
+import io.canalpg.internal.pg.failover.Nodes;
+import io.canalpg.internal.pg.failover.PrimaryFinder;
+import io.canalpg.internal.pg.failover.Succession;
 import io.canalpg.internal.pg.link.Dialer;
 import io.canalpg.internal.pg.link.Endpoint;
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.Sql;
 import io.canalpg.internal.pg.link.SqlFailures;
 import io.canalpg.internal.pg.link.SqlStates;
+import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.SlotClaim;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Removes from the database what a source made there, and nothing else. */
@@ -42,6 +47,9 @@ public final class Teardown {
         if (claim.ownsSlot()) {
             objects.add("slot \"" + claim.slot() + "\"");
         }
+        if (settings.failover().hasStandbys()) {
+            objects.add("the slots that it keeps on the standbys");
+        }
         publications().forEach(name -> objects.add("publication \"" + name + "\" in database " + claim.database()));
         if (claim.ownsSlot() || settings.ddl() == DdlMode.TRIGGER) {
             objects.add("any DDL trigger of its own, with its publications and schema \""
@@ -50,16 +58,48 @@ public final class Teardown {
         return objects;
     }
 
-    /** Touches nothing if the server is not the cluster in which they were made. */
-    public void run() {
-        Endpoint endpoint = settings.endpoint().inDatabase(claim.database());
-        try (Dialer dialer = new Dialer(endpoint, settings.applicationName());
+    /** Touches nothing if the primary is not the cluster in which they were made. Returns what is left to the operator. */
+    public List<String> run() throws InterruptedException {
+        Nodes nodes = new Nodes(
+                settings.endpoint().inDatabase(claim.database()), settings.applicationName(), settings.failover());
+        Address primary = new PrimaryFinder(nodes).find(null);
+        clearPrimary(nodes.dialer(primary));
+        return nodes.otherThan(primary).stream()
+                .flatMap(standby -> clearStandby(nodes.dialer(standby)).stream())
+                .toList();
+    }
+
+    private Optional<String> clearStandby(Dialer dialer) {
+        String spare = Succession.spareOf(claim.slot());
+        try (dialer;
+                Link link = dialer.connectForReplication()) {
+            if (claim.systemId() == 0
+                    || claim.systemId() == ServerIdentity.read(link).timelines().systemId()) {
+                Slot.drop(link, spare);
+                if (claim.ownsSlot()
+                        && Slot.find(link, claim.slot())
+                                .filter(copy -> !copy.synced())
+                                .isPresent()) {
+                    Slot.drop(link, claim.slot());
+                }
+            }
+            return Optional.empty();
+        } catch (SQLException e) {
+            return Optional.of("Standby " + dialer.endpoint().address() + " was not cleared: " + SqlFailures.describe(e)
+                    + ". Drop slot \"" + spare + "\" or \"" + claim.slot() + "\" there, or it goes on keeping WAL.");
+        }
+    }
+
+    private void clearPrimary(Dialer dialer) {
+        Endpoint endpoint = dialer.endpoint();
+        try (dialer;
                 Link link = dialer.connectForReplication()) {
             if (claim.systemId() != 0
                     && claim.systemId() != ServerIdentity.read(link).timelines().systemId()) {
                 throw outOfReach(endpoint + " is not the cluster in which they were made");
             }
-            if (claim.ownsSlot() && Slot.find(link, claim.slot()).isPresent()) {
+            Slot.drop(link, Succession.spareOf(claim.slot()));
+            if (claim.ownsSlot()) {
                 Slot.drop(link, claim.slot());
             }
             trigger().remove(link);

@@ -9,6 +9,7 @@ import io.canalpg.internal.pg.link.Dialer;
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.SqlFailures;
 import io.canalpg.internal.pg.link.SqlStates;
+import io.canalpg.internal.pg.snapshot.Snapshots;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
@@ -29,6 +30,7 @@ final class Watch implements AutoCloseable {
     private final SourceJournal journal;
     private final TableHistory history;
     private final Coverage coverage;
+    private final Snapshots snapshots;
     private final SourceListener listener;
     private final @Nullable Detour detour;
     private final Dialer dialer;
@@ -46,8 +48,10 @@ final class Watch implements AutoCloseable {
             SourceJournal journal,
             TableHistory history,
             Coverage coverage,
+            Snapshots snapshots,
             SourceListener listener,
             @Nullable Detour detour) {
+        this.snapshots = snapshots;
         this.detour = detour;
         this.timelines = timelines;
         this.history = history;
@@ -75,6 +79,8 @@ final class Watch implements AutoCloseable {
         try {
             for (long turn = 1; !closed.await(PROBE_INTERVAL.toMillis(), TimeUnit.MILLISECONDS); turn++) {
                 history.save();
+                snapshots.plan().passed(requireNonNull(journal.checkpoint()).lsn());
+                snapshots.plan().save();
                 boolean blocked = wasBlocked.getAndSet(false);
                 boolean review = turn % PROBES_PER_REVIEW == 0;
                 if (blocked || review) {
@@ -93,7 +99,8 @@ final class Watch implements AutoCloseable {
             if (review) {
                 settings.requireFit(link);
                 coverage.reconcile(link, timelines, requireNonNull(journal.checkpoint()));
-                Slot.find(link, settings.slot()).ifPresent(slot -> listener.walRetained(slot.retainedBytes()));
+                snapshots.review(link);
+                Slot.find(link, settings.slot()).ifPresent(listener::slotSeen);
                 if (detour != null) {
                     detour.review(link);
                 }

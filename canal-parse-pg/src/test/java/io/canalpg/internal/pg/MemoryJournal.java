@@ -1,16 +1,22 @@
 package io.canalpg.internal.pg;
 
-import io.canalpg.internal.pg.catalog.TableHistory;
 import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.Gap;
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.SlotClaim;
+import io.canalpg.internal.protocol.Witness;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** A journal that outlives a source but not the test. A real one writes to disk before it returns. */
 final class MemoryJournal implements SourceJournal {
     private volatile SlotClaim claim;
     private volatile Checkpoint checkpoint;
     private volatile Position highest = Position.START;
-    private volatile TableHistory.Document tables = TableHistory.Document.EMPTY;
+    private volatile Witness witness;
+    private volatile Gap gap;
+    private final Map<String, Object> documents = new ConcurrentHashMap<>();
 
     @Override
     public SlotClaim claim() {
@@ -28,8 +34,9 @@ final class MemoryJournal implements SourceJournal {
     }
 
     @Override
-    public void saveFirstCheckpoint(Checkpoint first) {
-        checkpoint = first;
+    public void startAt(Checkpoint start) {
+        checkpoint = start;
+        gap = null;
     }
 
     void saveCheckpoint(Checkpoint next) {
@@ -46,12 +53,32 @@ final class MemoryJournal implements SourceJournal {
     }
 
     @Override
-    public TableHistory.Document tables() {
-        return tables;
+    public Witness witness() {
+        return witness;
     }
 
     @Override
-    public void saveTables(TableHistory.Document document) {
-        tables = document;
+    public void noteWitness(Witness next) {
+        witness = next;
+    }
+
+    @Override
+    public Gap gap() {
+        return gap;
+    }
+
+    @Override
+    public void saveGap(Gap found) {
+        gap = found;
+    }
+
+    @Override
+    public <T> Optional<T> read(String name, Class<T> type) {
+        return Optional.ofNullable(type.cast(documents.get(name)));
+    }
+
+    @Override
+    public void write(String name, Object document) {
+        documents.put(name, document);
     }
 }

@@ -6,8 +6,11 @@ import static org.awaitility.Awaitility.await;
 import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.pg.encode.CaptureFilter;
 import io.canalpg.internal.pg.encode.Presentation;
+import io.canalpg.internal.pg.failover.Failover;
+import io.canalpg.internal.pg.failover.Protection;
 import io.canalpg.internal.pg.link.CatalogNames;
 import io.canalpg.internal.pg.link.Endpoint;
+import io.canalpg.internal.pg.snapshot.SnapshotSettings;
 import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.EncodedEntry;
@@ -64,13 +67,16 @@ final class Parser implements ChangeSink, SourceListener, AutoCloseable {
     long spoolBytes = 1L << 30;
     int threads = 1;
     Plugin plugin = Plugin.PGOUTPUT;
+    Failover failover = Failover.NONE;
+    SnapshotSettings snapshots = SnapshotSettings.ON_REQUEST;
+    volatile Protection protection = Protection.UNKNOWN;
 
     /** Whether each checkpoint is safe at once, as it is with a consumer that keeps up. */
     volatile boolean confirming;
 
     private final BlockingQueue<EncodedEntry> entries = new LinkedBlockingQueue<>();
     private volatile Semaphore room = new Semaphore(Integer.MAX_VALUE);
-    private PgSource source;
+    PgSource source;
 
     Parser(Database database) {
         this.database = database;
@@ -94,6 +100,7 @@ final class Parser implements ChangeSink, SourceListener, AutoCloseable {
                 database.user(),
                 database.password(),
                 sslMode,
+                "",
                 timeout,
                 charset,
                 CatalogNames.AUTO);
@@ -108,7 +115,9 @@ final class Parser implements ChangeSink, SourceListener, AutoCloseable {
                 ddl,
                 messages,
                 new Decoding(streaming, spoolFolder, spoolBytes, threads, true),
-                plugin);
+                plugin,
+                failover,
+                snapshots);
     }
 
     Parser start() {
@@ -240,6 +249,11 @@ final class Parser implements ChangeSink, SourceListener, AutoCloseable {
     @Override
     public void standingWarnings(Set<String> current) {
         warnings = current;
+    }
+
+    @Override
+    public void protection(Protection current) {
+        protection = current;
     }
 
     @Override

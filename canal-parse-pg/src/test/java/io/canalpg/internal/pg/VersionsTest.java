@@ -29,7 +29,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class VersionsTest {
     @Test
     void theQueriesThatDecoderbufsNeedsRunOnTheKernelOfKingbase() throws Exception {
-        try (Postgres postgres = Postgres.launch(PostgresBinaries.of(Path.of("target/postgres/12.jar")));
+        try (Postgres postgres = Postgres.launch(PostgresBinaries.ofVersion(12));
                 Parser parser = new Parser(postgres.newDatabase())) {
             parser.database.execute(
                     "CREATE TYPE mood AS ENUM (); CREATE TABLE t (id int PRIMARY KEY, m mood, n numeric(3,1))");
@@ -42,7 +42,10 @@ class VersionsTest {
                     .startsWith("STOPPED SOURCE_UNFIT")
                     .contains("does not have the plugin decoderbufs", "install it");
             assertThat(parser.journal.claim()).isNull();
-            assertThat(parser.journal.tables().layouts())
+            assertThat(parser.journal
+                            .read(TableHistory.DOCUMENT, TableHistory.Document.class)
+                            .orElseThrow()
+                            .layouts())
                     .extracting(TableHistory.Version::value)
                     .contains(new Layout(
                             Long.parseLong(parser.database.value("SELECT 't'::regclass::oid")),
@@ -58,7 +61,8 @@ class VersionsTest {
                 Continuity.proveSlot(
                         link,
                         new SlotClaim(0, parser.database.name(), parser.slot, "pgoutput", true, List.of(), false),
-                        start);
+                        start,
+                        Lsn.ZERO);
                 Slot.evictReader(link, parser.slot, "nobody");
                 Slot.awaitRelease(link, parser.slot, "nobody");
                 int mood = Integer.parseInt(parser.database.value("SELECT 'mood'::regtype::oid"));
@@ -74,7 +78,7 @@ class VersionsTest {
 
     @Test
     void onAnOldMinorATableThatJoinsUnderAWriterIsCaptured() throws Exception {
-        try (Postgres postgres = Postgres.launch(PostgresBinaries.of(Path.of("target/postgres/13.jar")));
+        try (Postgres postgres = Postgres.launch(PostgresBinaries.ofVersion(13));
                 Parser parser = new Parser(postgres.newDatabase()).start();
                 Connection writer = parser.database.connect()) {
             parser.database.execute("CREATE TABLE t (id int PRIMARY KEY)");
@@ -93,7 +97,7 @@ class VersionsTest {
     @ParameterizedTest(name = "PostgreSQL {0}")
     @ValueSource(ints = {13, 14, 15, 16, 17})
     void theTriggerFollowsTablesFromTheirFirstRow(int version) throws Exception {
-        try (Postgres postgres = Postgres.launch(PostgresBinaries.of(Path.of("target/postgres/" + version + ".jar")));
+        try (Postgres postgres = Postgres.launch(PostgresBinaries.ofVersion(version));
                 Parser parser = new Parser(postgres.newDatabase())) {
             parser.ddl = DdlMode.TRIGGER;
             parser.filter = new RegexFilter("s.?\\.p");
@@ -117,9 +121,7 @@ class VersionsTest {
     @ParameterizedTest(name = "PostgreSQL {0}")
     @ValueSource(ints = {13, 14, 15, 16, 17, 18})
     void capturesResumesAndRefusesAGap(int version) throws Exception {
-        Path bin = version == 18
-                ? PostgresBinaries.newest()
-                : PostgresBinaries.of(Path.of("target/postgres/" + version + ".jar"));
+        Path bin = version == 18 ? PostgresBinaries.newest() : PostgresBinaries.ofVersion(version);
         try (Postgres postgres = Postgres.launch(bin);
                 Parser parser = new Parser(postgres.newDatabase())) {
             Database db = parser.database;

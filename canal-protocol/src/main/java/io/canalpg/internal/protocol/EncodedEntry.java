@@ -15,7 +15,7 @@ public final class EncodedEntry {
         CHANGE,
         DDL,
         END,
-        /** A message that belongs to no transaction. */
+        /** What belongs to no transaction: a message, or a part of a snapshot. */
         ALONE,
         /** Anything of a stream that does not wait for commits, its markers too. No cursor goes by its position. */
         PROVISIONAL;
@@ -32,16 +32,54 @@ public final class EncodedEntry {
     }
 
     private final Kind kind;
+    private final String source;
     private final Position position;
+    private final long commitMillis;
     private final List<TableName> tables;
+    private final int rows;
     private final byte[] bytes;
+    private final String audience;
 
     /** Takes ownership of {@code bytes}. A rename has two tables, and a message or a boundary none. */
-    public EncodedEntry(Kind kind, Position position, List<TableName> tables, byte[] bytes) {
+    public EncodedEntry(
+            Kind kind,
+            String source,
+            Position position,
+            long commitMillis,
+            List<TableName> tables,
+            int rows,
+            byte[] bytes,
+            String audience) {
         this.kind = kind;
+        this.source = source;
         this.position = position;
+        this.commitMillis = commitMillis;
         this.tables = tables;
+        this.rows = rows;
         this.bytes = bytes;
+        this.audience = audience;
+    }
+
+    public String source() {
+        return source;
+    }
+
+    /** 0 for what has no time. */
+    public long commitMillis() {
+        return commitMillis;
+    }
+
+    public List<TableName> tables() {
+        return tables;
+    }
+
+    public int rows() {
+        return rows;
+    }
+
+    /** The one subscriber that it is for; empty if it is for all. */
+    public String audience() {
+        return audience;
     }
 
     public Kind kind() {

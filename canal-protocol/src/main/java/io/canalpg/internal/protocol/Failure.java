@@ -12,8 +12,10 @@ public final class Failure extends RuntimeException {
         BAD_SETTING,
         PORT_UNAVAILABLE,
         DATA_LOCKED,
+        NO_DAEMON,
         STATE_DAMAGED,
         STATE_UNAVAILABLE,
+        STORE_IN_USE,
         INTERNAL,
         // A cluster
         ZOOKEEPER_DOWN,
@@ -26,6 +28,7 @@ public final class Failure extends RuntimeException {
         SOURCE_UNFIT,
         SYNCHRONOUS_STANDBY,
         SLOT_BUSY,
+        TWO_PRIMARIES,
         // Proving that nothing is missing
         SLOT_NOT_OURS,
         SLOT_LOST,
@@ -33,6 +36,7 @@ public final class Failure extends RuntimeException {
         SOURCE_CHANGED,
         HISTORY_DIVERGED,
         PUBLICATION_MISSING,
+        UNDECODABLE,
         // Decoding
         UNCONVERTIBLE_TEXT,
         ENTRY_TOO_LARGE,
@@ -48,18 +52,34 @@ public final class Failure extends RuntimeException {
         UNKNOWN_DESTINATION,
         NOT_SUBSCRIBED,
         TAKEN_OVER,
-        PROVISIONAL_ROWS
+        OVERTAKEN,
+        OUT_OF_RANGE,
+        PROVISIONAL_ROWS,
+        SNAPSHOT_REFUSED
     }
 
     private final Code code;
+    private final String problem;
+    private final String hint;
 
     public Failure(Code code, String problem, String hint) {
         super(code + ": " + problem + "\nHint: " + hint);
         this.code = code;
+        this.problem = problem;
+        this.hint = hint;
     }
 
     public Code code() {
         return code;
+    }
+
+    /** What happened, without the code and the hint. */
+    public String problem() {
+        return problem;
+    }
+
+    public String hint() {
+        return hint;
     }
 
     @Override

@@ -47,8 +47,12 @@ public record ZooKeeperLayout(String hosts, String root) {
         return root + "/otter/canal/cluster";
     }
 
+    public String destinations() {
+        return root + "/otter/canal/destinations";
+    }
+
     public String destination(String name) {
-        return root + "/otter/canal/destinations/" + name;
+        return destinations() + "/" + name;
     }
 
     public String candidates(String destination) {

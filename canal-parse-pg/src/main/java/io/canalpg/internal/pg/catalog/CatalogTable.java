@@ -33,7 +33,7 @@ public record CatalogTable(
      * Whether {@code pg_class c} has a usable identity: FULL, or a valid index that is not deferrable. From 18 on it
      * must also have no generated column that goes unpublished, which with our publications means a virtual one.
      */
-    static final String IDENTIFIED = """
+    public static final String IDENTIFIED = """
             CASE c.relreplident
             WHEN 'f' THEN NOT EXISTS (
                 SELECT FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attgenerated = 'v' AND NOT a.attisdropped)

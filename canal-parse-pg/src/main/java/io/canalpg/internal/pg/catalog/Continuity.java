@@ -1,6 +1,8 @@
 package io.canalpg.internal.pg.catalog;
 
 import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.link.SqlFailures;
+import io.canalpg.internal.pg.link.SqlStates;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Failure.Code;
@@ -9,14 +11,15 @@ import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.SlotClaim;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * Proves that resuming from a checkpoint skips nothing. PostgreSQL will not tell: it silently raises a start that is
  * below the slot, and accepts one beyond the end of its log or on a branch that it never had.
  */
 public final class Continuity {
-    public static final String START_OVER =
-            "run bin/canal drop, start again, and then copy the tables to the consumers anew.";
+    public static final String ACCEPT_GAP =
+            "to go on without those changes, run bin/canal rewind --accept-gap, and then copy the tables to the consumers anew with bin/canal snapshot.";
 
     private Continuity() {}
 
@@ -47,17 +50,18 @@ public final class Continuity {
                     "this destination reads the cluster with system identifier " + Long.toUnsignedString(systemId)
                             + ", but the server is "
                             + Long.toUnsignedString(server.timelines().systemId()) + ".",
-                    "check canal.instance.master.address. If the cluster was replaced, " + START_OVER);
+                    "check canal.instance.master.address. If the cluster was replaced or upgraded, run bin/canal rewind --accept-gap; docs/failover.md shows how to upgrade with no gap.");
         }
     }
 
-    /** The slot must still hold every change after the checkpoint. */
-    public static void proveSlot(Link link, SlotClaim claim, Lsn checkpoint) throws SQLException {
+    /** The slot must still hold every change after the checkpoint. Returns where it stands. */
+    public static Lsn proveSlot(Link link, SlotClaim claim, Lsn checkpoint, Lsn walEnd) throws SQLException {
         Slot slot = Slot.find(link, claim.slot())
                 .orElseThrow(() -> new Failure(
                         Code.SLOT_LOST,
-                        "slot \"" + claim.slot() + "\" is gone, and with it the changes from " + checkpoint + " on.",
-                        START_OVER));
+                        "slot \"" + claim.slot() + "\" is gone, and with it the changes from " + checkpoint + " to "
+                                + walEnd + ".",
+                        ACCEPT_GAP));
         Lsn confirmed = confirmedOf(slot, claim);
         if (slot.invalidated()) {
             throw walLost(slot.name(), checkpoint);
@@ -66,10 +70,11 @@ public final class Continuity {
             throw new Failure(
                     Code.SLOT_AHEAD,
                     "slot \"" + slot.name() + "\" stands at " + confirmed + " and our checkpoint at " + checkpoint
-                            + ", so the changes in between cannot be read. The slot was made again or moved, or the"
+                            + ", so the changes in between cannot be read. The slot was made again or moved, or was not ready on a standby that was promoted, or the"
                             + " data folder is an old copy.",
-                    START_OVER);
+                    ACCEPT_GAP);
         }
+        return confirmed;
     }
 
     public static void requireKind(Slot slot, SlotClaim claim) {
@@ -98,17 +103,31 @@ public final class Continuity {
         return confirmed;
     }
 
-    public static Failure walLost(String slot, Lsn from) {
+    private static Failure walLost(String slot, Lsn from) {
         return new Failure(
                 Code.SLOT_LOST,
                 "slot \"" + slot + "\" no longer has the WAL from " + from + " on.",
-                "review max_slot_wal_keep_size; then " + START_OVER);
+                "review max_slot_wal_keep_size; then " + ACCEPT_GAP);
     }
 
-    private static Failure diverged(String problem) {
+    /** Nothing unless this error of a stream means a gap. */
+    public static Optional<Failure> explain(SQLException e, String slot, Lsn from, boolean promoted) {
+        if (SqlStates.is(e, SqlStates.UNDEFINED_FILE)) {
+            return Optional.of(walLost(slot, from));
+        }
+        return promoted && SqlStates.is(e, SqlStates.INTERNAL_ERROR)
+                ? Optional.of(new Failure(
+                        Code.UNDECODABLE,
+                        "the new primary cannot decode the changes from " + from + " on: " + SqlFailures.describe(e)
+                                + ". It has vacuumed catalog rows that they need.",
+                        ACCEPT_GAP))
+                : Optional.empty();
+    }
+
+    public static Failure diverged(String problem) {
         return new Failure(
                 Code.HISTORY_DIVERGED,
                 problem + ". The server was restored, or a standby that lagged was promoted.",
-                START_OVER);
+                ACCEPT_GAP);
     }
 }

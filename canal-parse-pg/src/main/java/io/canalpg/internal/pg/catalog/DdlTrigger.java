@@ -1,15 +1,11 @@
 package io.canalpg.internal.pg.catalog;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import io.canalpg.internal.pg.decode.DdlLog;
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.Sql;
 import io.canalpg.internal.protocol.TableName;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -17,15 +13,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
 /** One slot's event triggers and their private schema, as {@code ddl-trigger.sql} describes them. */
 public record DdlTrigger(String slot) {
-    private static final Pattern PLACEHOLDER = Pattern.compile("\\{\\{(\\w+)}}");
 
     /** The commands after which a table can have another name, other columns or another identity. */
     private static final String TAGS = """
@@ -167,12 +160,6 @@ public record DdlTrigger(String slot) {
         values.put("black", Sql.literal(filter.black()));
         values.put("identified", CatalogTable.IDENTIFIED);
         values.put("capturable", CatalogTable.CAPTURABLE);
-        try (InputStream template = requireNonNull(DdlTrigger.class.getResourceAsStream("ddl-trigger.sql"))) {
-            return PLACEHOLDER
-                    .matcher(new String(template.readAllBytes(), UTF_8))
-                    .replaceAll(name -> Matcher.quoteReplacement(requireNonNull(values.get(name.group(1)))));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        return Sql.script(DdlTrigger.class, "ddl-trigger.sql", values);
     }
 }

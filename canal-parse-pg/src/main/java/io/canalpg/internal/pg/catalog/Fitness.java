@@ -25,14 +25,14 @@ public final class Fitness {
                     endpoint + " is PostgreSQL " + link.majorVersion() + ".",
                     "use " + oldestVersion + " or later.");
         }
-        String walLevel = setting(link, "wal_level");
+        String walLevel = link.setting("wal_level");
         if (!walLevel.equals("logical")) {
             throw new Failure(
                     Code.SOURCE_UNFIT,
                     endpoint + " has wal_level = " + walLevel + ", which does not log enough to decode.",
                     "run ALTER SYSTEM SET wal_level = logical; and restart PostgreSQL.");
         }
-        if (setting(link, "max_wal_senders").equals("0")) {
+        if (link.setting("max_wal_senders").equals("0")) {
             throw new Failure(
                     Code.SOURCE_UNFIT,
                     endpoint + " has max_wal_senders = 0, and so takes no replication connection.",
@@ -42,9 +42,9 @@ public final class Fitness {
             throw new Failure(
                     Code.SOURCE_DOWN,
                     endpoint + " is a standby.",
-                    "point canal.instance.master.address at the primary.");
+                    "point canal.instance.master.address at the primary, or list the other nodes in canal.instance.standby.address.");
         }
-        String standbys = setting(link, "synchronous_standby_names");
+        String standbys = link.setting("synchronous_standby_names");
         if (namesUs(standbys, applicationName)) {
             throw new Failure(
                     Code.SYNCHRONOUS_STANDBY,
@@ -60,9 +60,5 @@ public final class Fitness {
                 .results()
                 .map(name -> requireNonNullElse(name.group(1), name.group()))
                 .anyMatch(name -> name.equals("*") || name.equalsIgnoreCase(applicationName));
-    }
-
-    private static String setting(Link link, String name) throws SQLException {
-        return link.queryOne("SELECT current_setting(?)", row -> row.getString(1), name);
     }
 }

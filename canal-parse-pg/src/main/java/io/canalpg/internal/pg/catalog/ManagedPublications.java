@@ -40,7 +40,7 @@ public record ManagedPublications(String everything, String insertsOnly) {
     /** So that tidying up after a migration does not hold up the next review. */
     private static final int MAX_TIDYING_MOVES = 500;
 
-    private static final int FIRST_WITH_GENERATED_COLUMNS = 18;
+    public static final int FIRST_WITH_GENERATED_COLUMNS = 18;
 
     /** No slot can have a dollar in its name, so the second name is never another slot's first. */
     public static ManagedPublications of(String slot) {

@@ -2,6 +2,7 @@ package io.canalpg.internal.pg.catalog;
 
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.pg.link.SqlStates;
 import io.canalpg.internal.protocol.Lsn;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -10,10 +11,14 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A replication slot as the server shows it.
+ * A replication slot as a primary or a standby shows it.
  *
+ * @param plugin null for a physical slot
  * @param confirmed null while the slot is being made, and for a physical slot
- * @param retainedBytes the WAL that the server keeps for it
+ * @param restart where decoding starts, and from where WAL is kept; zero if none is
+ * @param synced whether PostgreSQL's slot synchronisation made it
+ * @param walEnd the end of the server's log
+ * @param safeBytes how much more may be written before the slot is invalidated; negative if there is no limit
  */
 public record Slot(
         String name,
@@ -21,7 +26,14 @@ public record Slot(
         @Nullable String database,
         boolean invalidated,
         @Nullable Lsn confirmed,
-        long retainedBytes) {
+        Lsn restart,
+        long catalogXmin,
+        boolean temporary,
+        boolean synced,
+        Lsn walEnd,
+        long safeBytes) {
+    public static final String UNLIMITED =
+            "max_slot_wal_keep_size is unlimited, so a slot that is not read can fill the server's disk. To lose the slot instead, run ALTER SYSTEM SET max_slot_wal_keep_size = '50GB'; SELECT pg_reload_conf();";
 
     /** Making a slot waits for the transactions that are open, without being in their way. */
     private static final Duration CREATION_PATIENCE = Duration.ofMinutes(10);
@@ -29,9 +41,12 @@ public record Slot(
     public static Optional<Slot> find(Link link, String name) throws SQLException {
         // Newer servers have further reasons to invalidate a slot, in columns that older ones lack.
         String sql = """
-                SELECT plugin, database, to_jsonb(s) ->> 'wal_status' = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL,
-                       confirmed_flush_lsn, (pg_current_wal_lsn() - restart_lsn)::int8
-                FROM pg_replication_slots s WHERE slot_name = ?
+                SELECT plugin, database,
+                       j ->> 'wal_status' = 'lost' OR j ->> 'invalidation_reason' IS NOT NULL OR j ->> 'conflicting' = 'true',
+                       confirmed_flush_lsn, coalesce(restart_lsn, '0/0'), catalog_xmin::text::int8, temporary, j ->> 'synced' = 'true',
+                       CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_lsn() END,
+                       CASE WHEN j ->> 'safe_wal_size' IS NULL THEN -1 ELSE greatest((j ->> 'safe_wal_size')::int8, 0) END
+                FROM pg_replication_slots s, to_jsonb(s) AS j WHERE slot_name = ?
                 """;
         return link.query(sql, row -> read(name, row), name).stream().findFirst();
     }
@@ -44,7 +59,21 @@ public record Slot(
                 row.getString(2),
                 row.getBoolean(3),
                 confirmed == null ? null : Lsn.parse(confirmed),
-                row.getLong(5));
+                Lsn.parse(row.getString(5)),
+                row.getLong(6),
+                row.getBoolean(7),
+                row.getBoolean(8),
+                Lsn.parse(row.getString(9)),
+                row.getLong(10));
+    }
+
+    /** The WAL that the server keeps for it. */
+    public long retainedBytes() {
+        return restart.equals(Lsn.ZERO) ? 0 : walEnd.value() - restart.value();
+    }
+
+    public boolean canResumeAt(Lsn checkpoint) {
+        return !invalidated && confirmed != null && !confirmed.isAfter(checkpoint);
     }
 
     /** Makes a slot over a replication connection, and returns the point from which it has every commit. */
@@ -53,6 +82,24 @@ public record Slot(
         return link.queryOne(
                 "CREATE_REPLICATION_SLOT " + Sql.identifier(name) + " LOGICAL " + plugin + " NOEXPORT_SNAPSHOT",
                 row -> Lsn.parse(row.getString("consistent_point")));
+    }
+
+    /**
+     * Has the primary log its running transactions, which is what lets a slot be made or restart later. The function for
+     * that takes a superuser, but beginning to make a slot does the same. The slot goes with the connection.
+     */
+    public static void logRunningTransactions(Link link, String plugin) throws SQLException {
+        link.execute("SET statement_timeout = 100");
+        try {
+            link.query(
+                    "SELECT pg_create_logical_replication_slot('canal_passing_' || pg_backend_pid(), ?, true)",
+                    row -> true,
+                    plugin);
+        } catch (SQLException e) {
+            if (!SqlStates.is(e, SqlStates.QUERY_CANCELED)) {
+                throw e;
+            }
+        }
     }
 
     /** Ends the connection that streams from a slot, if it goes by that name: a stranger's is left alone. */
@@ -77,7 +124,18 @@ public record Slot(
         }
     }
 
+    /** Fails if the slot is in use. */
     public static void drop(Link link, String name) throws SQLException {
-        link.execute("DROP_REPLICATION_SLOT " + Sql.identifier(name));
+        link.query(
+                "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = ?",
+                row -> true,
+                name);
+    }
+
+    public static void dropIfIdle(Link link, String name) throws SQLException {
+        link.query(
+                "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = ? AND NOT active",
+                row -> true,
+                name);
     }
 }

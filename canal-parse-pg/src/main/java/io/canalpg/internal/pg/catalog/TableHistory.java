@@ -20,6 +20,8 @@ import org.jspecify.annotations.Nullable;
  * thread at a time saves, without the lock, and no checkpoint may pass what is {@linkplain #isSaved not saved}.
  */
 public final class TableHistory implements TableFacts {
+    public static final String DOCUMENT = "tables";
+
     /** The stored form. */
     public record Document(
             List<Version<Integer, List<String>>> primaryKeys,
@@ -146,6 +148,13 @@ public final class TableHistory implements TableFacts {
         keys.forgetBefore(checkpoint);
         shapes.forgetBefore(checkpoint);
         layouts.forgetBefore(checkpoint);
+    }
+
+    public synchronized void clear() {
+        keys.clear();
+        shapes.clear();
+        layouts.clear();
+        furthestRead = Position.START;
     }
 
     /** Stands for all that is known now. */

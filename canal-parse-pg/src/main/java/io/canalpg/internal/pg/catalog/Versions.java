@@ -59,6 +59,11 @@ final class Versions<K, V> {
         byTable.values().removeIf(Map::isEmpty);
     }
 
+    void clear() {
+        byTable.clear();
+        revision++;
+    }
+
     Set<K> tables() {
         return Set.copyOf(byTable.keySet());
     }

@@ -5,7 +5,7 @@ import java.util.Arrays;
 
 /** One row image: a view of the text values inside a received message. Immutable once decoded. */
 public final class Tuple {
-    static final int NULL = -1;
+    public static final int NULL = -1;
     static final int UNKNOWN = -2;
 
     private final byte[] message;
@@ -13,7 +13,7 @@ public final class Tuple {
     /** Offset and length of each column; a negative length is one of the constants above. */
     private final int[] spans;
 
-    Tuple(byte[] message, int[] spans) {
+    public Tuple(byte[] message, int[] spans) {
         this.message = message;
         this.spans = spans;
     }
@@ -72,6 +72,15 @@ public final class Tuple {
             value.get(value.position(), bytes, size, length);
             span(length);
             size += length;
+        }
+
+        /** That column of another image, which must know it. */
+        public void addFrom(Tuple other, int column) {
+            if (other.isNull(column)) {
+                addNull();
+            } else {
+                add(ByteBuffer.wrap(other.message, other.offset(column), other.length(column)));
+            }
         }
 
         public void addNull() {

@@ -149,6 +149,9 @@ final class Cutter {
     }
 
     private void advance() {
+        if (position.ordinal() == 0 && !transaction.isProvisional()) {
+            shop.outbox.witness(transaction);
+        }
         position = position.row(position.ordinal() + 1);
     }
 }

@@ -1,6 +1,7 @@
 package io.canalpg.internal.pg.encode;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.Objects.requireNonNullElse;
 
 import io.canalpg.internal.pg.decode.RowEvent;
 import io.canalpg.internal.protocol.EncodedEntry;
@@ -22,13 +23,17 @@ import org.jspecify.annotations.Nullable;
 final class EntryEncoder {
     private static final int USUAL_ENTRY_BYTES = 128 << 10;
     private static final byte[] ROWS_COUNT = key("rowsCount");
+    private static final byte[] SNAPSHOT =
+            Statements.prop(Statements.SNAPSHOT, "true").toByteArray();
     private static final byte[] XID = key("xid");
     private static final byte[] SAVEPOINT = key("savepoint");
 
     private final ReverseWriter out = new ReverseWriter(USUAL_ENTRY_BYTES);
+    private final String source;
     private final byte[] sourceHeader;
 
     EntryEncoder(String sourceName, long systemId) {
+        source = sourceName;
         sourceHeader = Header.newBuilder()
                 .setVersion(1)
                 .setLogfileName(sourceName)
@@ -50,13 +55,13 @@ final class EntryEncoder {
     EncodedEntry begin(Transaction transaction) {
         Position position = transaction.begin();
         byte[] bytes = boundary(EntryType.TRANSACTIONBEGIN, transaction, position);
-        return new EncodedEntry(EncodedEntry.Kind.BEGIN, position, List.of(), bytes);
+        return entry(EncodedEntry.Kind.BEGIN, transaction, position, List.of(), 0, bytes);
     }
 
     EncodedEntry end(Transaction transaction) {
         Position position = transaction.begin().end();
         byte[] bytes = boundary(EntryType.TRANSACTIONEND, transaction, position);
-        return new EncodedEntry(kind(transaction, EncodedEntry.Kind.END), position, List.of(), bytes);
+        return entry(EncodedEntry.Kind.END, transaction, position, List.of(), 0, bytes);
     }
 
     /** Voids the provisional changes of a subtransaction, or with its own xid of a whole transaction. */
@@ -76,7 +81,8 @@ final class EntryEncoder {
             tag(aborted);
         }
         out.number(Header.EVENTTYPE_FIELD_NUMBER, EventType.XAROLLBACK.getNumber());
-        return new EncodedEntry(EncodedEntry.Kind.PROVISIONAL, Position.START, List.of(), finishEntry(headerEnd));
+        return new EncodedEntry(
+                EncodedEntry.Kind.PROVISIONAL, source, Position.START, 0, List.of(), 0, finishEntry(headerEnd), "");
     }
 
     /** Rows of one table and one operation, the last of which stands at {@code position}. */
@@ -85,6 +91,9 @@ final class EntryEncoder {
         int pluginBytes = 0;
         int next = rows.size() - 1;
         try {
+            if (transaction.audience() != null) {
+                out.bytes(RowChange.PROPS_FIELD_NUMBER, SNAPSHOT);
+            }
             for (; next >= 0; next--) {
                 table.write(out, rows.get(next));
                 pluginBytes += rows.get(next).pluginBytes();
@@ -101,7 +110,7 @@ final class EntryEncoder {
             out.number(Header.EVENTTYPE_FIELD_NUMBER, operation.getNumber());
             out.raw(table.headerNames());
             byte[] bytes = finishChange(transaction, position, headerEnd);
-            return new EncodedEntry(kind(transaction, EncodedEntry.Kind.CHANGE), position, table.shownAs(), bytes);
+            return entry(EncodedEntry.Kind.CHANGE, transaction, position, table.shownAs(), rows.size(), bytes);
         } catch (ColumnEncoder.BadText e) {
             throw new Failure(
                     Failure.Code.UNCONVERTIBLE_TEXT,
@@ -129,10 +138,12 @@ final class EntryEncoder {
                     .findFirst()
                     .map(EntryEncoder::headerNames)
                     .ifPresent(out::raw);
-            return new EncodedEntry(
-                    kind(transaction, statement.kind()),
+            return entry(
+                    statement.kind(),
+                    transaction,
                     position,
                     statement.tables(),
+                    0,
                     finishChange(transaction, position, headerEnd));
         } catch (ReverseWriter.TooLarge e) {
             throw tooLarge("the message", position, "pass it with canal.instance.pg.messages = false");
@@ -191,8 +202,26 @@ final class EntryEncoder {
         return out.finish();
     }
 
-    private static EncodedEntry.Kind kind(Transaction transaction, EncodedEntry.Kind whenCommitted) {
-        return transaction.isProvisional() ? EncodedEntry.Kind.PROVISIONAL : whenCommitted;
+    private EncodedEntry entry(
+            EncodedEntry.Kind whenCommitted,
+            Transaction transaction,
+            Position position,
+            List<TableName> tables,
+            int rows,
+            byte[] bytes) {
+        String audience = transaction.audience();
+        EncodedEntry.Kind kind = audience != null
+                ? EncodedEntry.Kind.ALONE
+                : transaction.isProvisional() ? EncodedEntry.Kind.PROVISIONAL : whenCommitted;
+        return new EncodedEntry(
+                kind,
+                source,
+                position,
+                transaction.commitMillis(),
+                tables,
+                rows,
+                bytes,
+                requireNonNullElse(audience, ""));
     }
 
     private static byte[] key(String name) {

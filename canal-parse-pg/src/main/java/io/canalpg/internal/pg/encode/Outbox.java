@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Position;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.ExecutionException;
@@ -33,9 +34,12 @@ public final class Outbox implements AutoCloseable {
 
         /** Everything before the checkpoint has been taken. */
         void reached(Checkpoint checkpoint);
+
+        /** A transaction with changes comes next, though all of them may be filtered out. Returns false as {@link #offer} does. */
+        boolean witness(Position begin, long xid, long commitMillis) throws InterruptedException;
     }
 
-    /** A draft, which becomes an entry, or else a checkpoint. */
+    /** A draft, which becomes an entry; or a checkpoint; or a transaction to bear witness to. */
     private static final class Item {
         @Nullable
         Draft draft;
@@ -45,6 +49,9 @@ public final class Outbox implements AutoCloseable {
 
         @Nullable
         Checkpoint checkpoint;
+
+        @Nullable
+        Transaction witness;
     }
 
     private record Lot(Queue<Item> items, long bytes, FutureTask<Void> writing) {}
@@ -76,6 +83,12 @@ public final class Outbox implements AutoCloseable {
     void reached(Checkpoint checkpoint) {
         Item item = new Item();
         item.checkpoint = checkpoint;
+        gather(item, 0);
+    }
+
+    void witness(Transaction transaction) {
+        Item item = new Item();
+        item.witness = transaction;
         gather(item, 0);
     }
 
@@ -117,6 +130,10 @@ public final class Outbox implements AutoCloseable {
         for (Item item = lot.items().peek(); item != null; item = lot.items().peek()) {
             if (item.checkpoint != null) {
                 receiver.reached(item.checkpoint);
+            } else if (item.witness != null) {
+                if (!receiver.witness(item.witness.begin(), item.witness.xid(), item.witness.commitMillis())) {
+                    return false;
+                }
             } else if (item.entry == null) {
                 if (failure instanceof Error error) {
                     throw error;

@@ -22,6 +22,8 @@ import java.util.stream.Collectors;
 
 /** Builds the entries that have no rows: DDL, TRUNCATE and logical messages. They are rare, so builders will do. */
 record Statements(Rendering rendering) {
+    static final String SNAPSHOT = "snapshot";
+
     /** An entry but for its place. It appears under the first of its tables. */
     record Statement(EncodedEntry.Kind kind, List<TableName> tables, RowChange body) {}
 
@@ -30,11 +32,35 @@ record Statements(Rendering rendering) {
                 || !rendering.filter().captures(relation.table())) {
             return Optional.empty();
         }
+        return Optional.of(about(relation, truncating(relation, restartIdentity)));
+    }
+
+    /** No filter drops this: the rows that follow would come twice. */
+    Statement snapshotTruncate(Relation relation) {
+        return about(relation, truncating(relation, false).addProps(prop(SNAPSHOT, "true")));
+    }
+
+    /** Neither rows nor DDL, so that a consumer which knows nothing of snapshots passes over it. */
+    Statement snapshotMark(Relation relation, String mark, long rows) {
+        return about(
+                relation,
+                RowChange.newBuilder()
+                        .setTableId(Integer.toUnsignedLong(relation.oid()))
+                        .setEventType(EventType.QUERY)
+                        .setIsDdl(false)
+                        .addProps(prop(SNAPSHOT, mark))
+                        .addProps(prop("rows", String.valueOf(rows))));
+    }
+
+    private RowChange.Builder truncating(Relation relation, boolean restartIdentity) {
         TableName table = rendering.presentation().shown(relation.table());
-        RowChange body = ddl(EventType.TRUNCATE, relation.oid(), table)
-                .setSql("TRUNCATE TABLE " + Sql.table(table) + (restartIdentity ? " RESTART IDENTITY" : ""))
-                .build();
-        return Optional.of(new Statement(EncodedEntry.Kind.DDL, List.of(table), body));
+        return ddl(EventType.TRUNCATE, relation.oid(), table)
+                .setSql("TRUNCATE TABLE " + Sql.table(table) + (restartIdentity ? " RESTART IDENTITY" : ""));
+    }
+
+    private Statement about(Relation relation, RowChange.Builder body) {
+        return new Statement(
+                EncodedEntry.Kind.DDL, List.of(rendering.presentation().shown(relation.table())), body.build());
     }
 
     /** A rename is for those who capture the table under either name. */
@@ -146,7 +172,7 @@ record Statements(Rendering rendering) {
                 .collect(Collectors.joining("", "\"", "\""));
     }
 
-    private static Pair prop(String key, String value) {
+    static Pair prop(String key, String value) {
         return Pair.newBuilder().setKey(key).setValue(value).build();
     }
 }

@@ -1,14 +1,30 @@
 package io.canalpg.internal.pg.encode;
 
 import io.canalpg.internal.protocol.Position;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What every entry of a transaction says about it.
  *
  * @param begin for one that is still open, only a place from which to look at the table history
  * @param savepoint for one that is still open, the xid of the subtransaction that is writing; otherwise 0
+ * @param audience for a snapshot, its subscriber or else empty; otherwise null
  */
-record Transaction(Position begin, long commitMillis, long xid, long savepoint) {
+record Transaction(
+        Position begin,
+        long commitMillis,
+        long xid,
+        long savepoint,
+        @Nullable String audience) {
+    Transaction(Position begin, long commitMillis, long xid, long savepoint) {
+        this(begin, commitMillis, xid, savepoint, null);
+    }
+
+    /** Stands in for one in an entry of a snapshot. */
+    static Transaction ofSnapshot(Position position, long millis, String audience) {
+        return new Transaction(position, millis, 0, 0, audience);
+    }
+
     boolean isProvisional() {
         return savepoint != 0;
     }

@@ -6,13 +6,13 @@ import io.canalpg.internal.pg.decode.RowEvent;
 import io.canalpg.internal.pg.decode.SchemaChange;
 import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.Position;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Passes on committed transactions, one after another. One serves one connection, on the capture thread. */
 public final class TransactionAssembler implements Assembler {
     private final Workshop shop;
-    private final Function<Lsn, Position> beginOf;
+    private final boolean positionsAtEnd;
+    private final Interlude interlude;
     private final @Nullable Inference inference;
 
     /** The last position that earlier connections gave out. A resent transaction is skipped up to it. */
@@ -20,8 +20,13 @@ public final class TransactionAssembler implements Assembler {
 
     private @Nullable Cutter cutter;
 
-    public TransactionAssembler(Workshop shop, Position head, Function<Lsn, Position> beginOf) {
-        this.beginOf = beginOf;
+    /** The last checkpoint. */
+    private Lsn reached = Lsn.ZERO;
+
+    /** {@code positionsAtEnd} is for a plugin that tells only where a commit ends. */
+    public TransactionAssembler(Workshop shop, Position head, boolean positionsAtEnd, Interlude interlude) {
+        this.positionsAtEnd = positionsAtEnd;
+        this.interlude = interlude;
         this.shop = shop;
         this.inference = shop.newInference(shop.history);
         this.head = head;
@@ -29,9 +34,16 @@ public final class TransactionAssembler implements Assembler {
 
     @Override
     public void keepalive(Lsn lsn) {
-        if (cutter == null) {
-            shop.outbox.reached(shop.timelines.checkpointAt(lsn));
+        if (cutter == null && lsn.isAfter(reached)) {
+            interlude.before(lsn, () -> reach(lsn));
+        } else if (cutter == null) {
+            reach(lsn);
         }
+    }
+
+    private void reach(Lsn lsn) {
+        reached = reached.max(lsn);
+        shop.outbox.reached(shop.timelines.checkpointAt(lsn));
     }
 
     @Override
@@ -40,24 +52,34 @@ public final class TransactionAssembler implements Assembler {
             throw Workshop.outOfOrder("a Begin inside the transaction at "
                     + cutter.transaction().begin().lsn());
         }
-        Position begin = beginOf.apply(commitLsn);
+        if (positionsAtEnd) {
+            interlude.before(commitLsn, () -> open(shop.timelines.beginEndingAt(commitLsn), commitMillis, xid));
+        } else {
+            open(shop.timelines.beginAt(commitLsn), commitMillis, xid);
+        }
+    }
+
+    private void open(Position begin, long commitMillis, long xid) {
         cutter = new Cutter(shop, new Transaction(begin, commitMillis, xid, 0), shop.history, inference, head);
-        shop.observer.committed(xid, commitLsn, commitMillis);
+        shop.observer.committed(xid, begin.lsn(), commitMillis);
     }
 
     @Override
     public void row(RowEvent row) {
         open().row(row);
+        interlude.row(xid(), row);
     }
 
     @Override
     public void truncate(Relation relation, boolean restartIdentity) {
         open().truncate(relation, restartIdentity);
+        interlude.truncate(xid(), relation);
     }
 
     @Override
     public void schemaChange(SchemaChange change) {
         open().schemaChange(change);
+        interlude.schemaChange(xid(), change);
     }
 
     @Override
@@ -66,6 +88,7 @@ public final class TransactionAssembler implements Assembler {
             open().message(message);
         } else if (cutter == null) {
             shop.passAlone(message, head);
+            reached = reached.max(message.lsn());
         } else {
             throw Workshop.outOfOrder("the non-transactional message at " + message.lsn() + " inside a transaction");
         }
@@ -79,7 +102,15 @@ public final class TransactionAssembler implements Assembler {
             shop.outbox.add(encoder -> encoder.end(transaction), 0);
         }
         cutter = null;
-        shop.outbox.reached(shop.timelines.checkpointAt(endLsn));
+        if (positionsAtEnd) {
+            reach(endLsn);
+        } else {
+            interlude.before(endLsn, () -> reach(endLsn));
+        }
+    }
+
+    private long xid() {
+        return open().transaction().xid();
     }
 
     private Cutter open() {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.canalpg.internal.protocol.Address;
 import java.net.Socket;
 import java.net.SocketException;
 import java.sql.SQLException;
@@ -26,7 +27,7 @@ public final class Dialer implements AutoCloseable {
             SET standard_conforming_strings = on; SET default_transaction_isolation = 'read committed'; SET jit = off
             """;
 
-    private final Endpoint endpoint;
+    private volatile Endpoint endpoint;
     private final String applicationName;
     private @Nullable WaitableSocket socket;
     private boolean closed;
@@ -38,6 +39,11 @@ public final class Dialer implements AutoCloseable {
 
     public Endpoint endpoint() {
         return endpoint;
+    }
+
+    /** Later connections go to another node. */
+    public void aimAt(Address address) {
+        endpoint = endpoint.at(address);
     }
 
     public Link connect() throws SQLException {
@@ -59,6 +65,9 @@ public final class Dialer implements AutoCloseable {
         PGProperty.USER.set(properties, endpoint.user());
         PGProperty.PASSWORD.set(properties, endpoint.password());
         PGProperty.SSL_MODE.set(properties, endpoint.sslMode());
+        if (!endpoint.sslRoot().isEmpty()) {
+            PGProperty.SSL_ROOT_CERT.set(properties, endpoint.sslRoot());
+        }
         PGProperty.APPLICATION_NAME.set(properties, applicationName);
         PGProperty.ASSUME_MIN_SERVER_VERSION.set(properties, "10");
         PGProperty.CONNECT_TIMEOUT.set(properties, Math.min(timeoutSeconds, 10));

@@ -36,6 +36,12 @@ public final class Link implements AutoCloseable {
         T run() throws SQLException;
     }
 
+    /** The rows of a COPY. */
+    public interface Lines {
+        /** Null after the last. */
+        byte @Nullable [] next() throws SQLException;
+    }
+
     private final PgConnection connection;
     private final WaitableSocket socket;
     private boolean streaming;
@@ -148,6 +154,15 @@ public final class Link implements AutoCloseable {
         return query(sql, reader, parameters).get(0);
     }
 
+    public String setting(String name) throws SQLException {
+        return queryOne("SELECT current_setting(?)", row -> row.getString(1), name);
+    }
+
+    /** The statement goes to the server as it is. */
+    public Lines copyOut(String sql) throws SQLException {
+        return connection.getCopyAPI().copyOut(sql)::readFromCopy;
+    }
+
     /** The shortest of a few. */
     public Duration roundTrip() throws SQLException {
         long shortest = Long.MAX_VALUE;
@@ -162,7 +177,16 @@ public final class Link implements AutoCloseable {
     /** For the commands that may have to wait longer than a link is usually allowed to be silent. */
     public void waitUpTo(Duration patience) throws SQLException {
         execute("SET lock_timeout = " + patience.toMillis());
+        staySilentUpTo(patience);
+    }
+
+    public void staySilentUpTo(Duration patience) throws SQLException {
         connection.setNetworkTimeout(Runnable::run, (int) patience.toMillis() + connection.getNetworkTimeout());
+    }
+
+    /** Hangs up, whatever is going on. */
+    public void abort() {
+        socket.abort();
     }
 
     /**

@@ -1,5 +1,7 @@
 package io.canalpg.internal.pg.link;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.canalpg.internal.protocol.Lsn;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -8,8 +10,11 @@ import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.time.Duration;
 import java.time.Instant;
-import org.jspecify.annotations.Nullable;
+import java.util.ArrayList;
+import java.util.List;
 import org.postgresql.copy.CopyDual;
+import org.postgresql.util.PSQLWarning;
+import org.postgresql.util.ServerErrorMessage;
 
 /**
  * The streaming replication protocol over a raw COPY. pgjdbc's own stream hides keepalives, and confirms them unasked.
@@ -24,6 +29,9 @@ import org.postgresql.copy.CopyDual;
 public final class ReplicationStream {
     private static final int STATUS_BYTES = 34;
     private static final Instant POSTGRES_EPOCH = Instant.parse("2000-01-01T00:00:00Z");
+
+    /** A warning or a log line. {@code routine} is the server's function that raised it. */
+    public record Notice(String routine, String text, String detail) {}
 
     /** What the server sends. */
     public interface Receiver {
@@ -83,13 +91,24 @@ public final class ReplicationStream {
         copy.flushCopy();
     }
 
-    /** The warnings that came since the last call, as a chain. */
-    public @Nullable SQLWarning takeWarnings() throws SQLException {
-        SQLWarning warnings = connection.getWarnings();
-        if (warnings != null) {
-            connection.clearWarnings();
+    /** What the server has remarked since the last call. */
+    public List<Notice> takeNotices() throws SQLException {
+        SQLWarning warning = connection.getWarnings();
+        if (warning == null) {
+            return List.of();
         }
-        return warnings;
+        connection.clearWarnings();
+        List<Notice> notices = new ArrayList<>();
+        for (; warning != null; warning = warning.getNextWarning()) {
+            ServerErrorMessage said = warning instanceof PSQLWarning notice ? notice.getServerErrorMessage() : null;
+            if (said != null) {
+                notices.add(new Notice(
+                        String.valueOf(said.getRoutine()),
+                        String.valueOf(said.getMessage()),
+                        requireNonNullElse(said.getDetail(), "")));
+            }
+        }
+        return notices;
     }
 
     public boolean hasArrived(int bytes) throws SQLException {

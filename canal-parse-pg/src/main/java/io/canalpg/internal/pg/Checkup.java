@@ -1,0 +1,238 @@
+package io.canalpg.internal.pg;
+
+import io.canalpg.internal.pg.catalog.CatalogTable;
+import io.canalpg.internal.pg.catalog.Continuity;
+import io.canalpg.internal.pg.catalog.DdlTrigger;
+import io.canalpg.internal.pg.catalog.ServerIdentity;
+import io.canalpg.internal.pg.catalog.Slot;
+import io.canalpg.internal.pg.catalog.TableHistory;
+import io.canalpg.internal.pg.failover.Nodes;
+import io.canalpg.internal.pg.failover.PrimaryFinder;
+import io.canalpg.internal.pg.failover.StandbyCheck;
+import io.canalpg.internal.pg.link.Dialer;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.pg.link.SqlFailures;
+import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.SlotClaim;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Tries a source's settings against its servers, changing nothing. Serves one call. */
+public final class Checkup {
+    private interface Check {
+        /** Returns what is well, or throws. */
+        String run() throws SQLException;
+    }
+
+    private final Nodes nodes;
+    private final List<Finding> findings = new ArrayList<>();
+    private SourceSettings settings;
+
+    private Checkup(SourceSettings settings) {
+        this.settings = settings;
+        this.nodes = settings.nodes();
+    }
+
+    /** {@code claim} and {@code checkpoint} are what the source has stored, if it has run. */
+    public static List<Finding> run(SourceSettings settings, @Nullable SlotClaim claim, @Nullable Checkpoint checkpoint)
+            throws InterruptedException {
+        Checkup checkup = new Checkup(settings);
+        try {
+            checkup.settings = settings.at(new PrimaryFinder(checkup.nodes).find(checkpoint));
+            try (Dialer dialer = checkup.settings.dialer();
+                    Link link = dialer.connect()) {
+                checkup.examine(link, claim, checkpoint);
+            }
+        } catch (SQLException e) {
+            checkup.findings.add(Finding.of("login", SqlFailures.explain(e, checkup.settings.endpoint())));
+        } catch (Failure e) {
+            checkup.findings.add(Finding.of("login", e));
+        }
+        return checkup.findings;
+    }
+
+    private void examine(Link link, @Nullable SlotClaim claim, @Nullable Checkpoint checkpoint) throws SQLException {
+        findings.add(new Finding(
+                Finding.Level.OK,
+                "login",
+                settings.endpoint() + " is PostgreSQL " + link.majorVersion() + "." + link.minorVersion()));
+        Optional<Slot> slot = Slot.find(link, settings.slot());
+        check("server", () -> {
+            settings.requireFit(link);
+            return "wal_level is logical, and synchronous_standby_names does not match us";
+        });
+        check("replication", () -> replication(link, checkpoint));
+        check("slot", () -> slot(link, slot, claim, checkpoint));
+        check("plugin", () -> plugin(link));
+        Coverage coverage = new Coverage(
+                settings, new TableHistory(TableHistory.Document.EMPTY, unsaved -> {}), (state, reason, cause) -> {});
+        List<CatalogTable> tables = CatalogTable.survey(link, settings.filter()::includes);
+        check("tables", () -> {
+            coverage.requireWholeRows(link);
+            if (checkpoint != null) {
+                coverage.publications(link);
+            } else {
+                coverage.checkPossible(link);
+                if (claim == null && slot.isEmpty()) {
+                    coverage.requireNamesFree(link);
+                }
+            }
+            return tables.size() + " match the filter";
+        });
+        if (findings.get(findings.size() - 1).level() == Finding.Level.OK) {
+            boolean hasTrigger = link.hasPostgresNames()
+                    && new DdlTrigger(settings.slot()).inspect(link).isPresent();
+            new Shortfalls(settings, link, tables).warnings(hasTrigger).forEach(warning -> warn("tables", warning));
+            unreadable(link, tables);
+        }
+        check("retention", () -> retention(link, slot));
+        StandbyCheck.run(nodes, settings.endpoint().address(), link, settings.slot())
+                .forEach((text, ready) ->
+                        findings.add(new Finding(ready ? Finding.Level.OK : Finding.Level.WARNING, "failover", text)));
+    }
+
+    private String replication(Link link, @Nullable Checkpoint checkpoint) throws SQLException {
+        long free = link.queryOne(
+                "SELECT current_setting('max_wal_senders')::int - count(*) FROM pg_stat_replication",
+                row -> row.getLong(1));
+        try (Dialer dialer = settings.dialer();
+                Link replication = dialer.connectForReplication()) {
+            ServerIdentity server = ServerIdentity.read(replication);
+            if (checkpoint != null) {
+                Continuity.proveHistory(server, checkpoint, checkpoint.position());
+            }
+        }
+        return "the role may replicate, and " + free + " of max_wal_senders are free";
+    }
+
+    private String slot(Link link, Optional<Slot> slot, @Nullable SlotClaim claim, @Nullable Checkpoint checkpoint)
+            throws SQLException {
+        if (claim != null) {
+            settings.requireSameObjects(claim);
+        }
+        if (claim != null
+                && checkpoint != null
+                && (slot.isPresent() || !settings.failover().hasStandbys())) {
+            // A running daemon has moved both on since its state was read.
+            Lsn lenient = slot.filter(found -> isRead(link)).map(Slot::walEnd).orElse(checkpoint.lsn());
+            Continuity.proveSlot(link, claim, lenient, slot.map(Slot::walEnd).orElse(lenient));
+        }
+        if (slot.isPresent()) {
+            Continuity.requireKind(slot.get(), settings.claim(0, true));
+            if (claim == null && !settings.mayAdoptSlot()) {
+                warn(
+                        "slot",
+                        "\"" + settings.slot()
+                                + "\" exists, and this server has no record of making it. Unless a server of its"
+                                + " cluster has, choose another name in canal.instance.pg.slot.");
+            }
+            return "\"" + settings.slot() + "\" keeps " + (slot.get().retainedBytes() >> 20) + " MB of WAL";
+        }
+        long free = link.queryOne(
+                "SELECT current_setting('max_replication_slots')::int - count(*) FROM pg_replication_slots",
+                row -> row.getLong(1));
+        if (free < 1) {
+            throw new Failure(
+                    Failure.Code.SOURCE_UNFIT,
+                    "every one of max_replication_slots is taken.",
+                    "drop an unused slot, or raise it with ALTER SYSTEM and restart.");
+        }
+        return "\"" + settings.slot() + "\" will be made, and " + free + " of max_replication_slots are free";
+    }
+
+    private boolean isRead(Link link) {
+        try {
+            return link.queryOne(
+                    "SELECT bool_or(active) FROM pg_replication_slots WHERE slot_name = ?",
+                    row -> row.getBoolean(1),
+                    settings.slot());
+        } catch (SQLException e) {
+            throw SqlFailures.explain(e, settings.endpoint());
+        }
+    }
+
+    /** Nothing but making a slot loads a plugin. */
+    private String plugin(Link link) throws SQLException {
+        if (settings.plugin().isDecoderbufs()) {
+            try (Dialer dialer = settings.dialer();
+                    Link passing = dialer.connect()) {
+                Slot.logRunningTransactions(passing, settings.plugin().library());
+            }
+        }
+        settings.requireSupport(link);
+        return settings.plugin().library() + " is there";
+    }
+
+    private void unreadable(Link link, List<CatalogTable> tables) throws SQLException {
+        String sql =
+                "SELECT string_agg(oid::regclass::text, ', ') FROM pg_class WHERE oid = ANY (?::int8[]::oid[]) AND ";
+        long[] oids = tables.stream()
+                .mapToLong(table -> Integer.toUnsignedLong(table.oid()))
+                .toArray();
+        String role = Sql.identifier(settings.endpoint().user());
+        String denied = link.queryOne(
+                sql + "NOT (has_table_privilege(oid, 'SELECT') AND has_schema_privilege(relnamespace, 'USAGE'))",
+                row -> String.valueOf(row.getString(1)),
+                oids);
+        String hidden = link.queryOne(sql + "row_security_active(oid)", row -> String.valueOf(row.getString(1)), oids);
+        if (!denied.equals("null")) {
+            warn(
+                    "rights",
+                    "A snapshot could not read every table. Run GRANT SELECT ON " + denied + " TO " + role
+                            + "; and grant USAGE on their schemas.");
+        }
+        if (!hidden.equals("null")) {
+            warn(
+                    "rights",
+                    "Row-level security would keep a snapshot from " + hidden + ". Run ALTER ROLE " + role
+                            + " BYPASSRLS;");
+        }
+    }
+
+    private String retention(Link link, Optional<Slot> slot) throws SQLException {
+        String limit = link.queryOne(
+                "SELECT coalesce(current_setting('max_slot_wal_keep_size', true), '-1')", row -> row.getString(1));
+        if (limit.equals("-1")) {
+            warn("retention", Slot.UNLIMITED);
+        }
+        String idle = link.queryOne(
+                "SELECT coalesce(current_setting('idle_replication_slot_timeout', true), '0')",
+                row -> row.getString(1));
+        if (!idle.equals("0")) {
+            warn(
+                    "retention",
+                    "The slot is lost once the daemon has been down for " + idle
+                            + ". To keep it, run ALTER SYSTEM SET idle_replication_slot_timeout = 0;");
+        }
+        return limit.equals("-1")
+                ? ""
+                : "max_slot_wal_keep_size is " + limit
+                        + slot.map(found -> ", of which " + (found.safeBytes() >> 20) + " MB are left")
+                                .orElse("");
+    }
+
+    private void check(String subject, Check check) {
+        try {
+            String well = check.run();
+            if (!well.isEmpty()) {
+                findings.add(new Finding(Finding.Level.OK, subject, well));
+            }
+        } catch (SQLException e) {
+            findings.add(Finding.of(
+                    subject,
+                    settings.plugin().explain(e).orElseGet(() -> SqlFailures.explain(e, settings.endpoint()))));
+        } catch (Failure e) {
+            findings.add(Finding.of(subject, e));
+        }
+    }
+
+    private void warn(String subject, String text) {
+        findings.add(new Finding(Finding.Level.WARNING, subject, text));
+    }
+}

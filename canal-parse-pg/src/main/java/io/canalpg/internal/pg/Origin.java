@@ -1,0 +1,143 @@
+package io.canalpg.internal.pg;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.canalpg.internal.pg.catalog.Continuity;
+import io.canalpg.internal.pg.catalog.ServerIdentity;
+import io.canalpg.internal.pg.catalog.Slot;
+import io.canalpg.internal.pg.failover.Restarts;
+import io.canalpg.internal.pg.failover.Succession;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.link.SqlStates;
+import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Failure.Code;
+import io.canalpg.internal.protocol.Gap;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.SlotClaim;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Gives a source a checkpoint to start from: its first, or the next after a gap. Runs on the capture thread. */
+record Origin(
+        SourceSettings settings,
+        SourceJournal journal,
+        Coverage coverage,
+        Consumer<String> progress,
+        Link replication,
+        Link sql,
+        ServerIdentity server) {
+    private static final String OLDEST_WRITERS =
+            "SELECT pid FROM pg_stat_activity WHERE backend_xid IS NOT NULL ORDER BY age(backend_xid) DESC LIMIT 5";
+
+    /** After these, the slot that is there loses less than a new one would. */
+    private static final Set<Code> SLOT_MAY_SERVE = Set.of(Code.SLOT_AHEAD, Code.HISTORY_DIVERGED, Code.SOURCE_CHANGED);
+
+    /** Makes the slot, or adopts it. */
+    Checkpoint first() throws SQLException {
+        long systemId = server.timelines().systemId();
+        SlotClaim earlier = journal.claim();
+        if (earlier != null) {
+            Continuity.proveSystem(server, earlier.systemId());
+            settings.requireSameObjects(earlier);
+        }
+        Optional<Slot> existing = Slot.find(replication, settings.slot());
+        if (existing.isEmpty()) {
+            return firstAt(claimAndCreate(settings.claim(systemId, true)));
+        }
+        if (earlier == null && !settings.mayAdoptSlot()) {
+            Continuity.requireKind(existing.get(), settings.claim(systemId, false));
+            throw notOurs();
+        }
+        SlotClaim claim = requireNonNullElse(earlier, settings.claim(systemId, false));
+        Lsn confirmed = Continuity.confirmedOf(existing.get(), claim);
+        coverage.checkPossible(sql);
+        journal.saveClaim(claim);
+        return firstAt(confirmed);
+    }
+
+    /** A source of a group may take the name of one that was dropped, whose positions the cursors still have. */
+    private Checkpoint firstAt(Lsn lsn) {
+        Checkpoint plain = server.timelines().checkpointAt(lsn);
+        Position highest = journal.highest();
+        return highest.equals(Position.START)
+                ? plain
+                : new Checkpoint(plain.systemId(), plain.timeline(), highest.epoch() + 1, lsn);
+    }
+
+    /** Starts an epoch after {@code highest}, so that positions go on ascending whatever the LSNs do. */
+    Checkpoint after(Gap gap, Position highest) throws SQLException {
+        SlotClaim earlier = requireNonNull(journal.claim());
+        settings.requireSameObjects(earlier);
+        new Succession(sql, earlier, settings.failover()).takeSpare(server.walEnd());
+        Optional<Slot> existing = Slot.find(sql, earlier.slot());
+        existing.ifPresent(slot -> Continuity.requireKind(slot, earlier));
+        boolean kept = SLOT_MAY_SERVE.contains(gap.code())
+                && existing.filter(slot -> slot.canResumeAt(server.walEnd())).isPresent();
+        coverage.checkPossible(sql);
+        SlotClaim claim = settings.claim(server.timelines().systemId(), earlier.ownsSlot() || !kept);
+        journal.saveClaim(claim);
+        journal.write(Restarts.DOCUMENT, Restarts.NONE);
+        if (!kept || gap.code() == Code.SOURCE_CHANGED) {
+            coverage.forgetTables();
+        }
+        Lsn start;
+        if (kept) {
+            start = Continuity.confirmedOf(existing.orElseThrow(), claim);
+        } else {
+            Slot.awaitRelease(sql, claim.slot(), settings.applicationName());
+            Slot.drop(sql, claim.slot());
+            start = create(claim);
+        }
+        return new Checkpoint(
+                claim.systemId(), server.timelines().checkpointAt(start).timeline(), highest.epoch() + 1, start);
+    }
+
+    private Lsn claimAndCreate(SlotClaim claim) throws SQLException {
+        // The claim binds the settings from here on, so it waits for the checks that a changed setting might pass.
+        coverage.checkPossible(sql);
+        if (journal.claim() == null) {
+            coverage.requireNamesFree(sql);
+        }
+        journal.saveClaim(claim);
+        try {
+            return create(claim);
+        } catch (SQLException e) {
+            if (SqlStates.is(e, SqlStates.DUPLICATE_OBJECT)
+                    && Slot.find(sql, claim.slot()).isPresent()) {
+                journal.saveClaim(null);
+                throw notOurs();
+            }
+            if (settings.plugin().explain(e).isPresent() && !settings.managesPublications()) {
+                // So that the operator may choose the other plugin.
+                coverage.abandon(sql);
+                journal.saveClaim(null);
+            }
+            throw e;
+        }
+    }
+
+    private Lsn create(SlotClaim claim) throws SQLException {
+        coverage.establish(sql);
+        List<String> writers = sql.query(OLDEST_WRITERS, row -> row.getString(1));
+        progress.accept("making slot \"" + claim.slot() + "\""
+                + (writers.isEmpty() ? "" : ", which waits for the open transactions of processes " + writers)
+                + ". Nothing is captured until it is made");
+        return Slot.create(replication, claim.slot(), claim.plugin());
+    }
+
+    private Failure notOurs() {
+        return new Failure(
+                Code.SLOT_NOT_OURS,
+                "slot \"" + settings.slot() + "\" exists, but we have no record of making it: another installation may"
+                        + " be using it.",
+                "choose another name in canal.instance.pg.slot. To take it over, name it there and set "
+                        + (settings.plugin().isDecoderbufs() ? "pg.adoptSlot" : "pg.publication")
+                        + "; to discard it, run SELECT pg_drop_replication_slot('" + settings.slot() + "');");
+    }
+}

@@ -1,0 +1,53 @@
+package io.canalpg.internal.pg;
+
+import io.canalpg.internal.pg.catalog.CatalogTable;
+import io.canalpg.internal.pg.catalog.ManagedPublications;
+import io.canalpg.internal.pg.failover.PrimaryFinder;
+import io.canalpg.internal.pg.link.Dialer;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.pg.link.SqlFailures;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/** The SQL with which a DBA prepares a database for a role that has only LOGIN, REPLICATION and SELECT. */
+public final class SetupScript {
+    private SetupScript() {}
+
+    /** Lists the tables as that role, which needs no right for that. */
+    public static String of(SourceSettings settings) throws InterruptedException {
+        SourceSettings primary = settings.at(new PrimaryFinder(settings.nodes()).find(null));
+        try (Dialer dialer = primary.dialer();
+                Link link = dialer.connect()) {
+            List<CatalogTable> tables = CatalogTable.survey(link, settings.filter()::captures).stream()
+                    .filter(CatalogTable::logged)
+                    .toList();
+            String schema = ManagedPublications.shortened(settings.slot(), "_setup");
+            String everything = ManagedPublications.shortened(settings.slot(), "_all");
+            String inserts = ManagedPublications.shortened(settings.slot(), "_inserts");
+            String options = "publish_via_partition_root = true"
+                    + (link.majorVersion() >= ManagedPublications.FIRST_WITH_GENERATED_COLUMNS
+                            ? ", publish_generated_columns = stored"
+                            : "");
+            return Sql.script(
+                    SetupScript.class,
+                    "setup.sql",
+                    Map.of(
+                            "schema", schema,
+                            "everything", everything,
+                            "inserts", inserts,
+                            "options", options,
+                            "role", Sql.literal(settings.endpoint().user()),
+                            "identified", CatalogTable.IDENTIFIED,
+                            "tables",
+                                    tables.stream()
+                                            .map(table -> "SELECT " + schema + ".publish("
+                                                    + Sql.literal(Sql.table(table.name())) + ");")
+                                            .collect(Collectors.joining("\n"))));
+        } catch (SQLException e) {
+            throw SqlFailures.explain(e, primary.endpoint());
+        }
+    }
+}

@@ -1,0 +1,71 @@
+package io.canalpg.internal.pg.encode;
+
+import io.canalpg.internal.pg.decode.Relation;
+import io.canalpg.internal.pg.decode.RowEvent;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.Position;
+import java.util.List;
+
+/**
+ * Makes the entries of one interlude. They belong to no transaction, and stand one byte below an LSN of the stream, where
+ * no record can start or end. Owned by the capture thread.
+ */
+public final class SnapshotWriter {
+    private static final int ENTRY_BYTES = 16 << 10;
+
+    private final Workshop shop;
+    private final long millis = System.currentTimeMillis();
+    private Position position;
+
+    public SnapshotWriter(Workshop shop, Lsn below) {
+        this.shop = shop;
+        this.position = shop.timelines.before(new Lsn(below.value() - 1));
+    }
+
+    public Lsn lsn() {
+        return position.lsn();
+    }
+
+    /** {@code audience} is a subscriber, or empty for all. {@code mark} is start or end. */
+    public void mark(Relation relation, String mark, long rows, String audience) {
+        emit(shop.statements.snapshotMark(relation, mark, rows), audience);
+    }
+
+    public void truncate(Relation relation, String audience) {
+        emit(shop.statements.snapshotTruncate(relation), audience);
+    }
+
+    public void rows(List<RowEvent> rows, List<String> primaryKey, String audience) {
+        TableEncoder encoder = null;
+        for (int from = 0, to = 0; from < rows.size(); from = to) {
+            RowEvent first = rows.get(from);
+            int bytes = 0;
+            while (to < rows.size()
+                    && bytes < ENTRY_BYTES
+                    && rows.get(to).operation() == first.operation()
+                    && rows.get(to).relation().equals(first.relation())) {
+                bytes += rows.get(to++).pluginBytes();
+            }
+            if (encoder == null || !encoder.relation().equals(first.relation())) {
+                encoder = new TableEncoder(first.relation(), primaryKey, shop.statements.rendering());
+            }
+            emit(List.copyOf(rows.subList(from, to)), bytes, encoder, audience);
+        }
+    }
+
+    private void emit(List<RowEvent> run, int bytes, TableEncoder table, String audience) {
+        Position last = advance(run.size());
+        shop.outbox.add(
+                encoder -> encoder.rows(Transaction.ofSnapshot(last, millis, audience), last, table, run), bytes);
+    }
+
+    private void emit(Statements.Statement statement, String audience) {
+        Position at = advance(1);
+        shop.outbox.add(encoder -> encoder.statement(Transaction.ofSnapshot(at, millis, audience), at, statement), 0);
+    }
+
+    private Position advance(int rows) {
+        position = position.row(position.ordinal() + rows);
+        return position;
+    }
+}

@@ -1,0 +1,17 @@
+package io.canalpg.internal.pg.failover;
+
+/**
+ * Whether a source would go on without a gap if any of its standbys were promoted now.
+ *
+ * @param reason by what means, or else why not and what to set
+ */
+public record Protection(boolean holds, String reason) {
+    public static final Protection NO_STANDBY =
+            new Protection(false, "no standby is listed in canal.instance.standby.address");
+    public static final Protection UNKNOWN = new Protection(false, "the standbys have not been looked at yet");
+
+    @Override
+    public String toString() {
+        return (holds ? "protected" : "not protected") + " against a database failover: " + reason;
+    }
+}

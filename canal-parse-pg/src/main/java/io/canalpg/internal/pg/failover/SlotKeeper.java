@@ -1,0 +1,192 @@
+package io.canalpg.internal.pg.failover;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.canalpg.internal.pg.catalog.Continuity;
+import io.canalpg.internal.pg.catalog.Slot;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.SlotClaim;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps a slot ready on one standby, by the best way that its version has, and judges whether it is. A slot there is
+ * never moved past our checkpoint, since it could not go back. Owned by a thread of its own.
+ */
+final class SlotKeeper {
+    static final int FIRST_WITH_STANDBY_SLOTS = 16;
+    static final String NO_EXTENSION = "lacks pg_tm_aux 1.1. Run CREATE EXTENSION pg_tm_aux; on the primary";
+    static final String NO_FEEDBACK =
+            "does not keep vacuum from the catalog rows that its slot needs. Set hot_standby_feedback = on there, and primary_slot_name to a physical slot of the primary";
+
+    /** {@code wantsSnapshot} is whether things would move on if the primary logged its running transactions */
+    record Verdict(boolean ready, String reason, boolean wantsSnapshot) {
+        static Verdict ready(String how) {
+            return new Verdict(true, how, false);
+        }
+
+        static Verdict unready(String why) {
+            return new Verdict(false, why, false);
+        }
+
+        static Verdict settling(String why) {
+            return new Verdict(false, why, true);
+        }
+    }
+
+    /** What the primary shows. {@code catalogXmins} are those of its physical slots, and 0 where one has none. */
+    record Upstream(Lsn checkpoint, Map<String, Long> catalogXmins, Restarts restarts) {}
+
+    private final SlotClaim claim;
+    private final String spare;
+    private final Failover.Slots mode;
+    private final Consumer<Verdict> report;
+
+    /** Of a copied slot, when we first saw it. */
+    private @Nullable Lsn firstRestart;
+
+    SlotKeeper(SlotClaim claim, Failover.Slots mode, Consumer<Verdict> report) {
+        this.claim = claim;
+        this.spare = Succession.spareOf(claim.slot());
+        this.mode = mode;
+        this.report = report;
+    }
+
+    static String noCopy(String slot, Failover.Slots mode) {
+        return "has no slot \"" + slot
+                + (mode == Failover.Slots.PATRONI
+                        ? "\". List it under slots in Patroni's configuration"
+                        : "\", and none can be made there before PostgreSQL 16. Copy it as docs/failover.md shows, or set canal.instance.standby.slots");
+    }
+
+    void review(Link standby, Upstream primary) throws SQLException {
+        report.accept(
+                mode == Failover.Slots.PATRONI
+                        ? watchPatroni(standby, primary)
+                        : standby.majorVersion() >= FIRST_WITH_STANDBY_SLOTS
+                                ? keepSyncedOrSpare(standby, primary)
+                                : mode == Failover.Slots.PAST ? keepWal(standby, primary) : keepCopy(standby, primary));
+    }
+
+    private Verdict watchPatroni(Link standby, Upstream primary) throws SQLException {
+        Optional<Slot> copy = Slot.find(standby, claim.slot());
+        return copy.isEmpty()
+                ? Verdict.unready(noCopy(claim.slot(), mode))
+                : judgeCopy(standby, copy.get(), primary, "has Patroni's copy of the slot");
+    }
+
+    private Verdict keepSyncedOrSpare(Link standby, Upstream primary) throws SQLException {
+        Optional<Slot> namesake = Slot.find(standby, claim.slot());
+        if (namesake.filter(slot -> !slot.synced()).isPresent()) {
+            // Left from its time as the primary. It would keep WAL for ever, and break slot synchronisation.
+            Slot.dropIfIdle(standby, claim.slot());
+        }
+        if (namesake.filter(slot -> slot.synced() && !slot.temporary() && slot.canResumeAt(primary.checkpoint()))
+                .isPresent()) {
+            Slot.dropIfIdle(standby, spare);
+            return Verdict.ready("has a synchronised failover slot");
+        }
+        Optional<Slot> own = Slot.find(standby, spare);
+        if (own.isEmpty() || own.get().invalidated() || own.get().plugin() == null) {
+            if (!hasFeedback(standby, primary)) {
+                // The snapshot of a slot in the making would hold up the very replay that it waits for.
+                return Verdict.unready(NO_FEEDBACK);
+            }
+            Slot.dropIfIdle(standby, spare);
+            report.accept(
+                    Verdict.settling("is having slot \"" + spare + "\" made, which waits for the open transactions"));
+            standby.query("SELECT pg_create_logical_replication_slot(?, ?)", row -> true, spare, claim.plugin());
+        }
+        Slot slot = advance(standby, spare, primary.checkpoint());
+        Verdict verdict = obstacle(standby, slot, primary).orElse(Verdict.ready("has our slot \"" + spare + "\""));
+        return new Verdict(
+                verdict.ready(),
+                verdict.reason(),
+                verdict.wantsSnapshot() || namesake.filter(Slot::temporary).isPresent());
+    }
+
+    /** A slot that is left from its time as the primary is as good as a copy, and is kept as one. */
+    private Verdict keepCopy(Link standby, Upstream primary) throws SQLException {
+        Optional<Slot> copy = Slot.find(standby, claim.slot());
+        if (copy.isEmpty()) {
+            firstRestart = null;
+            return Verdict.unready(noCopy(claim.slot(), mode));
+        }
+        Continuity.requireKind(copy.get(), claim);
+        firstRestart = requireNonNullElse(firstRestart, copy.get().restart());
+        return judgeCopy(
+                standby, advance(standby, claim.slot(), primary.checkpoint()), primary, "has a copy of the slot");
+    }
+
+    /** A copy lacks the primary's saved snapshots, and may skip commits until it has saved one of its own. */
+    private Verdict judgeCopy(Link standby, Slot copy, Upstream primary, String how) throws SQLException {
+        firstRestart = requireNonNullElse(firstRestart, copy.restart());
+        boolean proven = copy.synced() || copy.restart().isAfter(firstRestart);
+        return obstacle(standby, copy, primary)
+                .orElse(
+                        proven
+                                ? Verdict.ready(how)
+                                : Verdict.settling(how + ", whose restart position has yet to move there"));
+    }
+
+    private Verdict keepWal(Link standby, Upstream primary) throws SQLException {
+        Slot.dropIfIdle(standby, claim.slot());
+        if (PastSlots.function(standby).isEmpty()) {
+            return Verdict.unready(NO_EXTENSION);
+        }
+        if (Slot.find(standby, spare).isEmpty()) {
+            standby.query("SELECT pg_create_physical_replication_slot(?, true)", row -> true, spare);
+        }
+        List<Restarts.Point> points = primary.restarts().points();
+        Slot keeper = advance(
+                standby, spare, points.isEmpty() ? Lsn.ZERO : points.get(0).lsn());
+        if (keeper.invalidated()) {
+            Slot.dropIfIdle(standby, spare);
+            return Verdict.unready("has lost the WAL that we kept there. Review max_slot_wal_keep_size");
+        }
+        return points.stream()
+                                .filter(point -> !keeper.restart().isAfter(point.lsn()))
+                                .count()
+                        < Restarts.ENOUGH
+                ? Verdict.settling("has the WAL of too few restart positions so far")
+                : Verdict.ready(
+                        "keeps the WAL for a slot made in the past, which can be proven only after a promotion");
+    }
+
+    private static Optional<Verdict> obstacle(Link standby, Slot slot, Upstream primary) throws SQLException {
+        if (slot.invalidated()) {
+            return Optional.of(Verdict.unready("has slot \"" + slot.name()
+                    + "\", but invalidated. Drop it there, and review max_slot_wal_keep_size"));
+        }
+        if (!hasFeedback(standby, primary)) {
+            return Optional.of(Verdict.unready(NO_FEEDBACK));
+        }
+        long held = primary.catalogXmins().getOrDefault(standby.setting("primary_slot_name"), 0L);
+        if (held == 0 || (int) (held - slot.catalogXmin()) > 0) {
+            return Optional.of(Verdict.settling("has yet to tell the primary which catalog rows its slot needs"));
+        }
+        return slot.canResumeAt(primary.checkpoint()) && !slot.temporary()
+                ? Optional.empty()
+                : Optional.of(Verdict.settling(
+                        "has slot \"" + slot.name() + "\", which is of use once our checkpoint has reached it"));
+    }
+
+    private static boolean hasFeedback(Link standby, Upstream primary) throws SQLException {
+        return standby.setting("hot_standby_feedback").equals("on")
+                && primary.catalogXmins().containsKey(standby.setting("primary_slot_name"));
+    }
+
+    private static Slot advance(Link standby, String name, Lsn target) throws SQLException {
+        standby.query("""
+                SELECT pg_replication_slot_advance(slot_name, ?::pg_lsn)
+                FROM pg_replication_slots, coalesce(confirmed_flush_lsn, restart_lsn) AS at
+                WHERE slot_name = ? AND NOT active AND wal_status <> 'lost' AND at < least(?::pg_lsn, pg_last_wal_replay_lsn())
+                """, row -> true, target.toString(), name, target.toString());
+        return Slot.find(standby, name).orElseThrow(() -> new SQLException("slot \"" + name + "\" has been dropped"));
+    }
+}

@@ -1,0 +1,111 @@
+package io.canalpg.internal.pg.failover;
+
+import io.canalpg.internal.pg.catalog.Continuity;
+import io.canalpg.internal.pg.catalog.ManagedPublications;
+import io.canalpg.internal.pg.catalog.Slot;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.SlotClaim;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Puts the slot in its place on a server that may have been a standby until now. It is always read under one name, so a
+ * spare is copied to that: the two must differ while slot synchronisation could want the name. Runs on the capture thread.
+ */
+public final class Succession {
+    private static final int FIRST_WITH_FAILOVER_SLOTS = 17;
+
+    /** Throws a {@link Failure} unless the slot, as it is now, has every change after the checkpoint. */
+    public interface Proof {
+        void run() throws SQLException, InterruptedException;
+    }
+
+    private final Link link;
+    private final SlotClaim claim;
+    private final Failover failover;
+
+    public Succession(Link link, SlotClaim claim, Failover failover) {
+        this.link = link;
+        this.claim = claim;
+        this.failover = failover;
+    }
+
+    /** The name of our slot on a standby. */
+    public static String spareOf(String slot) {
+        return ManagedPublications.shortened(slot, "__spare");
+    }
+
+    /** Takes the spare if the slot itself is missing, or is of no use while the spare is. */
+    public void takeSpare(Lsn checkpoint) throws SQLException {
+        Optional<Slot> present = Slot.find(link, claim.slot());
+        Optional<Slot> spare =
+                Slot.find(link, spareOf(claim.slot())).filter(slot -> slot.confirmed() != null && !slot.invalidated());
+        if (spare.isPresent()
+                && (present.isEmpty()
+                        || (!present.get().canResumeAt(checkpoint)
+                                && spare.get().canResumeAt(checkpoint)))) {
+            Continuity.requireKind(spare.get(), claim);
+            Slot.dropIfIdle(link, claim.slot());
+            link.query(
+                    "SELECT pg_copy_logical_replication_slot(?, ?)",
+                    row -> true,
+                    spare.get().name(),
+                    claim.slot());
+        }
+    }
+
+    /** On a server whose timeline is newer than the checkpoint's. */
+    public void afterPromotion(Lsn checkpoint, Restarts restarts, Proof proof)
+            throws SQLException, InterruptedException {
+        takeSpare(checkpoint);
+        if (link.majorVersion() >= SlotKeeper.FIRST_WITH_STANDBY_SLOTS) {
+            proof.run();
+        } else if (failover.slots() == Failover.Slots.PAST) {
+            new PastSlots(link, claim).make(restarts, checkpoint, proof);
+        } else {
+            proof.run();
+            // Before 16, nothing invalidates a slot whose catalog rows were vacuumed away.
+            if (!link.setting("hot_standby_feedback").equals("on")) {
+                requireSamePublications(
+                        link, claim, Slot.find(link, claim.slot()).orElseThrow().catalogXmin(), checkpoint);
+            }
+        }
+    }
+
+    /** Has PostgreSQL synchronise the slot to the standbys that are set up for it. Not while the slot is read. */
+    public void offerForSync(Link replication) throws SQLException {
+        if (failover.hasStandbys()
+                && failover.slots() != Failover.Slots.PATRONI
+                && link.majorVersion() >= FIRST_WITH_FAILOVER_SLOTS) {
+            replication.execute("ALTER_REPLICATION_SLOT " + Sql.identifier(claim.slot()) + " (FAILOVER true)");
+        }
+    }
+
+    /** Once an old row of a publication has been vacuumed, the changes that it covered are left out without an error. */
+    static void requireSamePublications(Link link, SlotClaim claim, long sinceXid, Lsn checkpoint) throws SQLException {
+        String sql = """
+                SELECT p.pubname FROM pg_publication p LEFT JOIN pg_publication_rel r ON r.prpubid = p.oid,
+                     age(?::text::xid) AS horizon
+                WHERE (p.pubname = ANY (?::text[]) OR starts_with(p.pubname, ?))
+                  AND (age(p.xmin) BETWEEN 0 AND horizon OR age(r.xmin) BETWEEN 0 AND horizon) LIMIT 1
+                """;
+        List<String> changed = link.query(
+                sql,
+                row -> row.getString(1),
+                String.valueOf(sinceXid),
+                claim.publications().toArray(String[]::new),
+                claim.slot() + "$");
+        if (!changed.isEmpty()) {
+            throw new Failure(
+                    Failure.Code.SLOT_LOST,
+                    "publication \"" + changed.get(0)
+                            + "\" has changed lately, and nothing kept its earlier state from vacuum on this"
+                            + " server. Changes from " + checkpoint + " on could be left out unnoticed.",
+                    Continuity.ACCEPT_GAP);
+        }
+    }
+}

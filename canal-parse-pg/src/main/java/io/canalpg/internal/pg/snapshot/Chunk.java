@@ -1,0 +1,34 @@
+package io.canalpg.internal.pg.snapshot;
+
+import io.canalpg.internal.pg.decode.Tuple;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Rows that were read under one database snapshot, or a mark.
+ *
+ * @param after how the copy stands once this has been put out
+ * @param seen what that snapshot saw; null if the stream has no bearing on this chunk
+ * @param settles the rereads that it answers
+ */
+record Chunk(
+        Kind kind,
+        TableScan scan,
+        Copy after,
+        List<Tuple> rows,
+        @Nullable Visibility seen,
+        Map<SnapshotPlan.Reread, Long> settles) {
+    enum Kind {
+        START,
+        KEYED,
+        /** The first rows of a table without a key, which are all read under one snapshot. */
+        FIRST_KEYLESS,
+        KEYLESS,
+        END
+    }
+
+    static Chunk mark(Kind kind, TableScan scan, Copy after) {
+        return new Chunk(kind, scan, after, List.of(), null, Map.of());
+    }
+}

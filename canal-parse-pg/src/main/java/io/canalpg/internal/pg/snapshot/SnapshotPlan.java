@@ -1,0 +1,297 @@
+package io.canalpg.internal.pg.snapshot;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.TableName;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The tables that a source has yet to copy. Snapshot rows cannot be replayed from the log, so two rules hold. Work that
+ * is added must be durable before a checkpoint passes its cause; and progress may become durable only after a checkpoint
+ * has passed its chunk.
+ *
+ * <p>Any thread may call, under this object's lock. One at a time saves, without it.
+ */
+public final class SnapshotPlan {
+    public static final String DOCUMENT = "snapshots";
+
+    /** Beyond this many changed keys, the table is copied again instead. */
+    private static final int MAX_REREADS = 5000;
+
+    /** What the next listing of the tables is to do with them. */
+    public enum Owed {
+        NOTHING,
+        COPIES,
+        COPIES_AFTER_TRUNCATE
+    }
+
+    /**
+     * The stored form.
+     *
+     * @param known the OIDs of the tables that need no first copy; null unless they are kept track of
+     */
+    public record Document(
+            long nextId,
+            List<Copy> copies,
+            List<Reread> rereads,
+            @Nullable Set<Long> known,
+            Owed owed) {
+        public static final Document EMPTY = new Document(1, List.of(), List.of(), null, Owed.NOTHING);
+    }
+
+    /** A row that may have moved behind a copy's cursor, with values that the stream did not carry. */
+    public record Reread(long copy, List<String> key) {}
+
+    /** A chunk was put out just above {@code lsn}. {@code settled} says when each of its rereads had been asked for. */
+    private record Step(Lsn lsn, Copy after, Map<Reread, Long> settled) {}
+
+    private final Consumer<Document> store;
+    private final Object saving = new Object();
+
+    /** As far as checkpoints have passed, in order. */
+    private final Map<Long, Copy> safe = new LinkedHashMap<>();
+
+    /** The same with the steps since. */
+    private final Map<Long, Copy> live = new LinkedHashMap<>();
+
+    private final Deque<Step> steps = new ArrayDeque<>();
+
+    /** Each with the revision at which it was last asked for. */
+    private final Map<Reread, Long> safeRereads = new LinkedHashMap<>();
+
+    private final Map<Reread, Long> liveRereads = new LinkedHashMap<>();
+    private @Nullable Set<Long> known;
+    private Owed owed;
+    private long nextId;
+    private long revision;
+    private long savedRevision;
+    private long passes;
+    private long passesSaved;
+    private volatile @Nullable Copy underway;
+
+    public SnapshotPlan(Document saved, Consumer<Document> store) {
+        this.store = store;
+        this.nextId = saved.nextId();
+        this.known = saved.known() == null ? null : new TreeSet<>(saved.known());
+        this.owed = saved.owed();
+        saved.copies().forEach(copy -> safe.put(copy.id(), copy));
+        saved.rereads().forEach(reread -> safeRereads.put(reread, 0L));
+        resumeAt(Lsn.ZERO);
+    }
+
+    /** For a new connection, on which whatever was put out from {@code lsn} on may never have arrived. */
+    public synchronized void resumeAt(Lsn lsn) {
+        steps.removeIf(step -> !lsn.isAfter(step.lsn()));
+        live.clear();
+        live.putAll(safe);
+        liveRereads.clear();
+        liveRereads.putAll(safeRereads);
+        steps.forEach(step -> apply(step, live, liveRereads));
+        changed();
+    }
+
+    /** Before the source's first checkpoint, or its next after a gap. What was copied so far no longer joins up. */
+    public synchronized void startOver(Owed next, boolean sameTables) {
+        steps.clear();
+        List<Copy> earlier = List.copyOf(safe.values());
+        earlier.forEach(copy -> remove(copy.id()));
+        if (sameTables) {
+            earlier.forEach(this::add);
+        } else {
+            known = null;
+        }
+        owed = next == Owed.NOTHING ? owed : next;
+        revision++;
+    }
+
+    synchronized boolean isOwedListing() {
+        return owed != Owed.NOTHING;
+    }
+
+    /** Takes the tables that are captured now. With {@code tracking}, those that have joined are to be copied. */
+    synchronized void listed(Map<Long, TableName> tables, boolean tracking) {
+        Set<Long> before = owed == Owed.NOTHING ? requireNonNullElse(known, tables.keySet()) : Set.of();
+        tables.forEach((oid, table) -> {
+            if (!before.contains(oid)) {
+                request(oid, table, "", "", owed == Owed.COPIES_AFTER_TRUNCATE);
+            }
+        });
+        Set<Long> now = tracking ? new TreeSet<>(tables.keySet()) : null;
+        revision += owed != Owed.NOTHING || !Objects.equals(now, known) ? 1 : 0;
+        known = now;
+        owed = Owed.NOTHING;
+    }
+
+    /** A table that was made empty under our eyes needs no copy. */
+    synchronized void know(long oid) {
+        revision += known != null && known.add(oid) ? 1 : 0;
+    }
+
+    /** Adds a copy, unless the same has yet to start. */
+    synchronized void request(long oid, TableName table, String condition, String subscriber, boolean truncates) {
+        boolean queued = live.values().stream()
+                .skip(1)
+                .anyMatch(copy -> copy.oid() == oid
+                        && copy.condition().equals(condition)
+                        && copy.subscriber().equals(subscriber)
+                        && (copy.truncates() || !truncates));
+        if (!queued) {
+            add(new Copy(
+                    0, oid, table, condition, subscriber, truncates, Copy.Stage.WAITING, List.of(), "", List.of(), 0));
+        }
+    }
+
+    /** Has a copy start again, after the others. */
+    synchronized void requeue(Copy copy) {
+        if (live.containsKey(copy.id())) {
+            remove(copy.id());
+            add(copy);
+        }
+    }
+
+    /** Returns the tables whose copies were given up. */
+    synchronized List<TableName> cancel(Predicate<Copy> which) {
+        List<Copy> cancelled = live.values().stream().filter(which).toList();
+        cancelled.forEach(copy -> remove(copy.id()));
+        return cancelled.stream().map(Copy::table).toList();
+    }
+
+    /** The copy whose start has been put out, and whose end has not. Takes no lock. */
+    @Nullable
+    Copy underway() {
+        return underway;
+    }
+
+    synchronized Copy awaitFirst() throws InterruptedException {
+        while (live.isEmpty()) {
+            wait();
+        }
+        return live.values().iterator().next();
+    }
+
+    synchronized boolean has(Copy copy) {
+        return live.containsKey(copy.id());
+    }
+
+    public synchronized int size() {
+        return live.size();
+    }
+
+    /** A row has come to have the key {@code to}, and the stream has left out some of its values. */
+    synchronized void moved(Copy copy, @Nullable List<String> from, List<String> to) {
+        // Once the scan is over, consumers have every row whole, but for those that wait here.
+        if (live.containsKey(copy.id())
+                && (copy.stage() == Copy.Stage.SCANNING
+                        || from == null
+                        || liveRereads.containsKey(new Reread(copy.id(), from)))) {
+            Reread reread = new Reread(copy.id(), to);
+            liveRereads.put(reread, ++revision);
+            safeRereads.put(reread, revision);
+            if (liveRereads.size() > MAX_REREADS) {
+                requeue(copy);
+            }
+        }
+    }
+
+    synchronized Map<Reread, Long> rereads(Copy copy) {
+        Map<Reread, Long> own = new LinkedHashMap<>(liveRereads);
+        own.keySet().removeIf(reread -> reread.copy() != copy.id());
+        return own;
+    }
+
+    synchronized void putOut(Lsn lsn, Copy after, Map<Reread, Long> settled) {
+        Step step = new Step(lsn, after, settled);
+        steps.add(step);
+        apply(step, live, liveRereads);
+        changed();
+    }
+
+    /** Stands for all the work that has been added so far. */
+    public synchronized long revision() {
+        return revision;
+    }
+
+    public synchronized boolean isSaved(long wanted) {
+        return savedRevision >= wanted;
+    }
+
+    /** Progress before that checkpoint may now be saved. */
+    public synchronized void passed(Lsn checkpoint) {
+        while (!steps.isEmpty() && checkpoint.isAfter(steps.element().lsn())) {
+            apply(steps.remove(), safe, safeRereads);
+            passes++;
+        }
+    }
+
+    public void save() {
+        synchronized (saving) {
+            long saved;
+            long savedPasses;
+            Document document;
+            synchronized (this) {
+                if (passesSaved == passes && isSaved(revision)) {
+                    return;
+                }
+                saved = revision;
+                savedPasses = passes;
+                document = new Document(
+                        nextId,
+                        List.copyOf(safe.values()),
+                        List.copyOf(safeRereads.keySet()),
+                        known == null ? null : new TreeSet<>(known),
+                        owed);
+            }
+            store.accept(document);
+            synchronized (this) {
+                savedRevision = saved;
+                passesSaved = savedPasses;
+            }
+        }
+    }
+
+    private static void apply(Step step, Map<Long, Copy> copies, Map<Reread, Long> rereads) {
+        copies.computeIfPresent(
+                step.after().id(), (id, before) -> step.after().stage() == Copy.Stage.DONE ? null : step.after());
+        step.settled().forEach(rereads::remove);
+        if (step.after().stage() == Copy.Stage.DONE) {
+            rereads.keySet().removeIf(reread -> reread.copy() == step.after().id());
+        }
+    }
+
+    private void add(Copy like) {
+        Copy copy = like.anew(nextId++);
+        safe.put(copy.id(), copy);
+        live.put(copy.id(), copy);
+        revision++;
+        changed();
+    }
+
+    private void remove(long id) {
+        safe.remove(id);
+        live.remove(id);
+        Stream.of(safeRereads, liveRereads)
+                .forEach(rereads -> rereads.keySet().removeIf(reread -> reread.copy() == id));
+        revision++;
+        changed();
+    }
+
+    private void changed() {
+        underway = live.values().stream()
+                .findFirst()
+                .filter(copy -> copy.stage() != Copy.Stage.WAITING)
+                .orElse(null);
+        notifyAll();
+    }
+}

@@ -1,0 +1,14 @@
+package io.canalpg.internal.pg.snapshot;
+
+import java.util.List;
+
+/**
+ * How a source's snapshots stand.
+ *
+ * @param table the one being copied; empty if none is
+ * @param estimatedRows the planner's idea of that table; 0 or less if it has none
+ * @param waitsFor why it is not moving, if that is known
+ * @param problems the tables that cannot be copied, and why
+ */
+public record SnapshotStatus(
+        int tablesLeft, String table, long rows, long estimatedRows, String waitsFor, List<String> problems) {}

@@ -1,0 +1,148 @@
+package io.canalpg.internal.pg.snapshot;
+
+import io.canalpg.internal.pg.encode.Workshop;
+import io.canalpg.internal.pg.link.Dialer;
+import io.canalpg.internal.pg.link.Endpoint;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.pg.link.SqlFailures;
+import io.canalpg.internal.pg.link.SqlStates;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.TableName;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+
+/** A source's snapshots, across its connections. Safe for any thread. */
+public final class Snapshots {
+    private final SnapshotSettings settings;
+    private final CapturedTables tables;
+    private final SnapshotPlan plan;
+    private final Consumer<String> remarks;
+    private final Map<TableName, String> problems = new ConcurrentHashMap<>();
+    private volatile String waitsFor = "";
+    private volatile long estimatedRows;
+
+    public Snapshots(SnapshotSettings settings, CapturedTables tables, SnapshotPlan plan, Consumer<String> remarks) {
+        this.settings = settings;
+        this.tables = tables;
+        this.plan = plan;
+        this.remarks = remarks;
+    }
+
+    public SnapshotPlan plan() {
+        return plan;
+    }
+
+    /** Starts copying for a connection that resumes at {@code from}. */
+    public Copier start(Workshop shop, Lsn from, Supplier<Dialer> dialers) {
+        plan.resumeAt(from);
+        return new Copier(this, new Splice(plan, shop, tables.filter(), settings.initial()), dialers);
+    }
+
+    /** Looks for tables that are owed a copy. */
+    public void review(Link link) throws SQLException {
+        plan.listed(settings.initial() || plan.isOwedListing() ? tables.list(link) : Map.of(), settings.initial());
+    }
+
+    /** The captured tables that match, each of which has been found readable. Throws a {@link Failure} for one that is not. */
+    public Map<Long, TableName> find(Link link, Endpoint endpoint, Predicate<TableName> pattern, String condition)
+            throws SQLException {
+        Map<Long, TableName> found = tables.list(link);
+        found.values().removeIf(pattern.negate());
+        for (Map.Entry<Long, TableName> table : found.entrySet()) {
+            try {
+                TableScan.prepare(link, tables, table.getKey(), condition);
+            } catch (SQLException e) {
+                if (!SqlStates.is(e, SqlStates.LOCK_NOT_AVAILABLE)) {
+                    throw new Failure(
+                            Failure.Code.SNAPSHOT_REFUSED,
+                            explain(table.getValue(), e, endpoint) + " No table was queued.",
+                            "a condition is SQL as after WHERE, in which a function or a type of your own needs its schema.");
+                }
+            }
+        }
+        return found;
+    }
+
+    /** Returns once the request is durable. */
+    public void request(Map<Long, TableName> found, String condition, String subscriber) {
+        found.forEach((oid, table) -> plan.request(oid, table, condition, subscriber, false));
+        found.values().forEach(problems::remove);
+        plan.save();
+    }
+
+    /** Returns the tables whose copies were given up. */
+    public List<TableName> cancel(Predicate<TableName> pattern) {
+        List<TableName> cancelled = plan.cancel(copy -> pattern.test(copy.table()));
+        problems.keySet().removeIf(pattern);
+        plan.save();
+        return cancelled;
+    }
+
+    public SnapshotStatus status() {
+        Copy copy = plan.underway();
+        int left = plan.size();
+        return new SnapshotStatus(
+                left,
+                copy == null ? "" : copy.table().toString(),
+                copy == null ? 0 : copy.rows(),
+                copy == null ? 0 : estimatedRows,
+                left == 0 ? "" : waitsFor,
+                problems.values().stream().sorted().toList());
+    }
+
+    static String explain(TableName table, SQLException e, Endpoint endpoint) {
+        String said = SqlFailures.describe(e);
+        String role = Sql.identifier(endpoint.user());
+        String mend = !SqlStates.is(e, SqlStates.INSUFFICIENT_PRIVILEGE)
+                ? ""
+                : said.contains("row-level")
+                        ? " Run ALTER ROLE " + role + " BYPASSRLS;"
+                        : said.contains("pg_logical_emit_message")
+                                ? " Grant " + role + " EXECUTE on that function."
+                                : " Run GRANT USAGE ON SCHEMA " + Sql.identifier(table.schema()) + " TO " + role
+                                        + "; GRANT SELECT ON " + Sql.table(table) + " TO " + role + ";";
+        return "Table " + table + " cannot be copied: " + said + "." + mend;
+    }
+
+    SnapshotSettings settings() {
+        return settings;
+    }
+
+    CapturedTables tables() {
+        return tables;
+    }
+
+    void waitsFor(String what) {
+        waitsFor = what;
+    }
+
+    void begun(Copy copy, Link link) throws SQLException {
+        estimatedRows = link.queryOne(
+                "SELECT coalesce(sum(greatest(reltuples, 0)), 0)::int8 FROM pg_class WHERE relkind = 'r'"
+                        + " AND oid IN (SELECT ?::int8::oid UNION SELECT relid FROM pg_partition_tree(?::int8::oid))",
+                row -> row.getLong(1),
+                copy.oid(),
+                copy.oid());
+    }
+
+    void finished(Copy copy) {
+        problems.remove(copy.table());
+        remarks.accept("Table " + copy.table() + " has been copied.");
+    }
+
+    void problem(Copy copy, String text) {
+        problems.put(copy.table(), text);
+    }
+
+    void gaveUp(Copy copy, String text, boolean standing) {
+        problems.compute(copy.table(), (table, earlier) -> standing ? text : null);
+        remarks.accept(text);
+    }
+}

@@ -1,0 +1,285 @@
+package io.canalpg.internal.pg.snapshot;
+
+import static java.util.Objects.requireNonNull;
+
+import io.canalpg.internal.pg.decode.Relation;
+import io.canalpg.internal.pg.decode.RowEvent;
+import io.canalpg.internal.pg.decode.SchemaChange;
+import io.canalpg.internal.pg.decode.Tuple;
+import io.canalpg.internal.pg.encode.CaptureFilter;
+import io.canalpg.internal.pg.encode.Interlude;
+import io.canalpg.internal.pg.encode.SnapshotWriter;
+import io.canalpg.internal.pg.encode.Workshop;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.protocol.EventType;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Queue;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Joins chunks to one connection's stream. A chunk waits for its watermark, an LSN that was written after it was read:
+ * by then the stream has passed every transaction that the chunk saw. The {@link Overlay} supplies those that it did not,
+ * so its rows go out as they are at that very position.
+ *
+ * <p>The capture thread and the {@link Copier} meet here, under this object's lock.
+ */
+final class Splice implements Interlude {
+    private static final Duration TICK = Duration.ofMillis(50);
+
+    /** The copier must begin the table again, from where the plan stands. */
+    static final class Spoiled extends RuntimeException {
+        private static final long serialVersionUID = 1;
+    }
+
+    private record Ready(Chunk chunk, Lsn watermark) {}
+
+    private final SnapshotPlan plan;
+    private final Workshop shop;
+    private final CaptureFilter filter;
+    private final boolean followsTables;
+    private final Queue<Ready> ready = new ArrayDeque<>();
+    private Overlay overlay = new Overlay();
+    private boolean spoiled;
+
+    /** Whether any chunk is ready. Read without the lock, at every commit. */
+    private volatile boolean due;
+
+    /** What a keyless table's snapshot missed, and its TRUNCATE wiped out. It is sent again after the rows. */
+    private List<RowEvent> missed = List.of();
+
+    /** From its first chunk on, a keyless copy needs no more of the stream. */
+    private boolean deaf;
+
+    /**
+     * A change that names its row by all its values cannot be told from one of a row yet to come, so the stream waits
+     * while such a table is put out.
+     */
+    private boolean holding;
+
+    /** Owned by the capture thread. */
+    private @Nullable Runnable held;
+
+    private @Nullable SnapshotWriter writer;
+
+    Splice(SnapshotPlan plan, Workshop shop, CaptureFilter filter, boolean followsTables) {
+        this.plan = plan;
+        this.shop = shop;
+        this.filter = filter;
+        this.followsTables = followsTables;
+    }
+
+    @Override
+    public void row(long xid, RowEvent row) {
+        Copy copy = copyOf(row.relation().oid());
+        if (copy == null) {
+            return;
+        }
+        keep(xid, row, false);
+        if (!copy.key().isEmpty() && lacksValues(row)) {
+            // A publication's row filter turns an update into an insert, with the same holes.
+            List<String> from = row.operation() == EventType.INSERT ? null : Overlay.formerKey(row, copy.key());
+            List<String> to = Overlay.newKey(row, copy.key());
+            if (!to.isEmpty() && !to.equals(from)) {
+                plan.moved(copy, from, to);
+            }
+        }
+    }
+
+    @Override
+    public void truncate(long xid, Relation relation) {
+        if (copyOf(relation.oid()) != null) {
+            keep(xid, null, false);
+        }
+    }
+
+    @Override
+    public void schemaChange(long xid, SchemaChange change) {
+        long oid = Integer.toUnsignedLong(change.oid());
+        Copy copy = copyOf(change.oid());
+        if (copy != null) {
+            keep(xid, null, true);
+        }
+        if (followsTables
+                && filter.captures(change.table())
+                && (change.resync() || change.kind() == EventType.CREATE)) {
+            plan.know(oid);
+            if (change.resync()) {
+                plan.request(oid, change.table(), "", "", mayHaveRemovedRows(change));
+            }
+        } else if (copy != null && change.resync() && change.problem() == null) {
+            plan.requeue(copy);
+        }
+    }
+
+    private static boolean mayHaveRemovedRows(SchemaChange change) {
+        boolean grew = change.columns() != null
+                && !change.formerColumns().isEmpty()
+                && change.columns().size() > change.formerColumns().size();
+        return change.kind() != EventType.CREATE && !grew;
+    }
+
+    private @Nullable Copy copyOf(int oid) {
+        Copy copy = plan.underway();
+        return copy != null && (int) copy.oid() == oid ? copy : null;
+    }
+
+    private static boolean lacksValues(RowEvent row) {
+        Tuple after = row.after();
+        Tuple before = row.before();
+        return after != null
+                && IntStream.range(0, row.relation().attributes().size())
+                        .anyMatch(i -> !after.isKnown(i) && (before == null || !before.isKnown(i)));
+    }
+
+    private synchronized void keep(long xid, @Nullable RowEvent row, boolean altered) {
+        if (!deaf && !overlay.add(xid, row, altered)) {
+            spoil();
+        }
+    }
+
+    @Override
+    public void before(Lsn lsn, Runnable proceed) {
+        if (due) {
+            writer = new SnapshotWriter(shop, lsn);
+            if (putOutReady(lsn)) {
+                held = proceed;
+                return;
+            }
+        }
+        proceed.run();
+    }
+
+    @Override
+    public boolean deliverNext() throws InterruptedException {
+        Runnable proceed = held;
+        if (proceed != null && !putOutHeld()) {
+            held = null;
+            proceed.run();
+        }
+        return proceed != null;
+    }
+
+    /** Tells whether the stream is to be held. */
+    private synchronized boolean putOutReady(Lsn lsn) {
+        while (!holding && !ready.isEmpty() && lsn.isAfter(ready.element().watermark())) {
+            putOut(ready.remove().chunk());
+        }
+        return holding;
+    }
+
+    private synchronized boolean putOutHeld() throws InterruptedException {
+        if (holding && ready.isEmpty()) {
+            pause();
+        }
+        if (holding && !ready.isEmpty()) {
+            putOut(ready.remove().chunk());
+        }
+        return holding;
+    }
+
+    private void putOut(Chunk chunk) {
+        SnapshotWriter out = requireNonNull(writer);
+        TableScan scan = chunk.scan();
+        Copy copy = chunk.after();
+        due = !ready.isEmpty();
+        notifyAll();
+        if (chunk.seen() != null) {
+            overlay.forgetSeen(chunk.seen());
+        }
+        if (!plan.has(copy) || (chunk.seen() != null && overlay.outdates(scan.relation()))) {
+            spoil();
+            return;
+        }
+        switch (chunk.kind()) {
+            case START -> {
+                reset();
+                out.mark(scan.relation(), "start", 0, copy.subscriber());
+                if (copy.truncates() && scan.isKeyed()) {
+                    out.truncate(scan.relation(), copy.subscriber());
+                }
+            }
+            case KEYED -> insert(chunk, overlay.applyTo(chunk.rows(), scan.relation(), copy.key()));
+            case FIRST_KEYLESS -> {
+                missed = overlay.rows();
+                deaf = true;
+                holding = scan.table().full();
+                out.truncate(scan.relation(), copy.subscriber());
+                insert(chunk, chunk.rows());
+            }
+            case KEYLESS -> insert(chunk, chunk.rows());
+            case END -> {
+                out.rows(missed, scan.primaryKey(), copy.subscriber());
+                out.mark(scan.relation(), "end", copy.rows(), copy.subscriber());
+                reset();
+            }
+        }
+        plan.putOut(out.lsn(), copy, chunk.settles());
+    }
+
+    private void insert(Chunk chunk, Collection<Tuple> rows) {
+        List<RowEvent> inserts = new ArrayList<>(rows.size());
+        rows.forEach(row ->
+                inserts.add(new RowEvent(chunk.scan().relation(), EventType.INSERT, null, row, row.bytes().length)));
+        requireNonNull(writer)
+                .rows(inserts, chunk.scan().primaryKey(), chunk.after().subscriber());
+    }
+
+    /** The copier has given up an attempt, or is to. What the overlay forgets here, the next attempt waits out. */
+    synchronized void spoil() {
+        ready.clear();
+        reset();
+        spoiled = true;
+        due = false;
+        notifyAll();
+    }
+
+    private void reset() {
+        overlay = new Overlay();
+        missed = List.of();
+        deaf = false;
+        holding = false;
+    }
+
+    synchronized void beginAttempt() {
+        spoiled = false;
+    }
+
+    /** A snapshot has been taken. Unless an older chunk waits, what it sees need not be kept, however far the stream lags. */
+    synchronized void snapshotTaken(Visibility seen) {
+        if (ready.isEmpty()) {
+            overlay.forgetSeen(seen);
+        }
+    }
+
+    /** Whether no more than {@code chunks} are waiting, after a short wait for that. */
+    synchronized boolean awaitAtMost(int chunks) throws InterruptedException {
+        if (ready.size() > chunks) {
+            pause();
+        }
+        requireUnspoiled();
+        return ready.size() <= chunks;
+    }
+
+    synchronized void add(Chunk chunk, Lsn watermark) {
+        requireUnspoiled();
+        ready.add(new Ready(chunk, watermark));
+        due = true;
+        notifyAll();
+    }
+
+    @SuppressWarnings("WaitNotInLoop") // the callers come again
+    private void pause() throws InterruptedException {
+        wait(TICK.toMillis());
+    }
+
+    private void requireUnspoiled() {
+        if (spoiled) {
+            throw new Spoiled();
+        }
+    }
+}

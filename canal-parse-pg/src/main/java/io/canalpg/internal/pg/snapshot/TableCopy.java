@@ -1,0 +1,286 @@
+package io.canalpg.internal.pg.snapshot;
+
+import io.canalpg.internal.pg.decode.LogicalMessage;
+import io.canalpg.internal.pg.decode.Tuple;
+import io.canalpg.internal.pg.link.Dialer;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.link.SqlStates;
+import io.canalpg.internal.protocol.Backoff;
+import io.canalpg.internal.protocol.Lsn;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeSet;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+
+/** One attempt at copying one table, from where the plan stands. Owned by the copier's thread. */
+final class TableCopy implements AutoCloseable {
+    private static final int FIRST_LIMIT = 16;
+    private static final int GROWTH = 8;
+    private static final int KEYS_PER_REREAD = 100;
+    private static final int REREADS_WORTH_A_PAUSE = 1000;
+
+    /** What a value weighs in memory and in an entry, beside its text. */
+    private static final int COLUMN_BYTES = 24;
+
+    private static final Duration SILENCE = Duration.ofHours(1);
+    private static final String PARTS =
+            "relation IN (SELECT ?::int8::oid UNION SELECT relid FROM pg_partition_tree(?::int8::oid))"
+                    + " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
+    private static final String WRITERS =
+            "SELECT DISTINCT virtualtransaction, coalesce(pid::text, 'a prepared transaction') FROM pg_locks WHERE granted"
+                    + " AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'ShareUpdateExclusiveLock') AND " + PARTS;
+    private static final String BLOCKED =
+            "SELECT FROM pg_locks WHERE NOT granted AND mode = 'AccessExclusiveLock' AND " + PARTS;
+
+    /** {@code cut} is whether more rows were on their way */
+    private record Read(List<Tuple> rows, long bytes, boolean cut) {}
+
+    private final Snapshots owner;
+    private final SnapshotSettings settings;
+    private final SnapshotPlan plan;
+    private final Splice splice;
+    private final Dialer rowDialer;
+    private final TableScan scan;
+
+    /** For all but the rows. */
+    private final Link control;
+
+    private Link rows;
+    private Copy copy;
+    private long allowedAtNanos = System.nanoTime();
+
+    TableCopy(Snapshots owner, Splice splice, Copy copy, TableScan scan, Link control, Link rows, Dialer rowDialer) {
+        this.owner = owner;
+        this.settings = owner.settings();
+        this.plan = owner.plan();
+        this.splice = splice;
+        this.copy = copy;
+        this.scan = scan;
+        this.control = control;
+        this.rows = rows;
+        this.rowDialer = rowDialer;
+    }
+
+    /** A condition may pass few rows, and those late. */
+    static Link connect(Dialer dialer) throws SQLException {
+        Link link = dialer.connect();
+        link.staySilentUpTo(SILENCE);
+        link.execute("SET synchronous_commit = local; SET idle_in_transaction_session_timeout = 0");
+        return link;
+    }
+
+    /** The connection for rows, which may have been replaced. */
+    Link rowLink() {
+        return rows;
+    }
+
+    void run() throws SQLException, InterruptedException {
+        if (copy.stage() == Copy.Stage.WAITING) {
+            send(Chunk.mark(Chunk.Kind.START, scan, copy.started(scan)));
+            awaitAtMost(0);
+        }
+        waitOutWriters();
+        if (scan.isKeyed()) {
+            copyInKeyOrder();
+        } else {
+            copyAtOnce();
+        }
+        send(Chunk.mark(Chunk.Kind.END, scan, copy.at(Copy.Stage.DONE, List.of(), copy.rows())));
+        awaitAtMost(0);
+    }
+
+    /** One of them may have been streamed before the overlay began, and not be visible yet. It keeps its locks until it is. */
+    private void waitOutWriters() throws SQLException, InterruptedException {
+        Backoff backoff = new Backoff(Duration.ofMillis(500));
+        Map<String, String> writers = writers();
+        while (!writers.isEmpty()) {
+            owner.waitsFor("the open transactions of processes " + new TreeSet<>(writers.values()));
+            Thread.sleep(backoff.nextMillis());
+            requireWanted();
+            writers.keySet().retainAll(writers().keySet());
+        }
+        owner.waitsFor("");
+    }
+
+    private Map<String, String> writers() throws SQLException {
+        Map<String, String> writers = new HashMap<>();
+        control.query(WRITERS, row -> Map.entry(row.getString(1), row.getString(2)), copy.oid(), copy.oid())
+                .forEach(writer -> writers.put(writer.getKey(), writer.getValue()));
+        return writers;
+    }
+
+    private void copyInKeyOrder() throws SQLException, InterruptedException {
+        int[] key = Overlay.indexes(scan.relation(), copy.key());
+        for (int limit = FIRST_LIMIT; copy.stage() == Copy.Stage.SCANNING; ) {
+            awaitAtMost(1);
+            Visibility seen = begin();
+            Read read = readChunk(scan.after(copy.cursor(), limit));
+            List<Tuple> found = read.rows();
+            boolean exhausted = !read.cut() && found.size() < limit;
+            send(new Chunk(
+                    Chunk.Kind.KEYED,
+                    scan,
+                    copy.at(
+                            exhausted ? Copy.Stage.REREADING : Copy.Stage.SCANNING,
+                            exhausted ? List.of() : Overlay.keyOf(key, found.get(found.size() - 1), null),
+                            copy.rows() + found.size()),
+                    found,
+                    seen,
+                    Map.of()));
+            limit = (int) Math.max(
+                    1,
+                    Math.min((long) GROWTH * limit, settings.chunkBytes() * found.size() / Math.max(1, read.bytes())));
+            if (plan.rereads(copy).size() >= REREADS_WORTH_A_PAUSE) {
+                reread(key, REREADS_WORTH_A_PAUSE / 2);
+            }
+        }
+        reread(key, 0);
+    }
+
+    /** Until no more than {@code left} are. */
+    private void reread(int[] key, int left) throws SQLException, InterruptedException {
+        awaitAtMost(0);
+        for (Map<SnapshotPlan.Reread, Long> all = plan.rereads(copy); all.size() > left; all = plan.rereads(copy)) {
+            Map<SnapshotPlan.Reread, Long> asked = all.entrySet().stream()
+                    .limit(KEYS_PER_REREAD)
+                    .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+            Visibility seen = begin();
+            Read read = readChunk(scan.withKeys(
+                    asked.keySet().stream().map(SnapshotPlan.Reread::key).toList()));
+            if (read.cut()) {
+                asked.keySet()
+                        .retainAll(read.rows().stream()
+                                .map(row -> new SnapshotPlan.Reread(copy.id(), Overlay.keyOf(key, row, null)))
+                                .toList());
+            }
+            send(new Chunk(Chunk.Kind.KEYED, scan, copy, read.rows(), seen, asked));
+            awaitAtMost(0);
+        }
+    }
+
+    private void copyAtOnce() throws SQLException, InterruptedException {
+        Visibility seen = begin();
+        Link.Lines lines = rows.copyOut(scan.all());
+        Read read = read(lines, settings.chunkBytes());
+        send(new Chunk(
+                Chunk.Kind.FIRST_KEYLESS,
+                scan,
+                copy.at(Copy.Stage.SCANNING, List.of(), read.rows().size()),
+                read.rows(),
+                seen,
+                Map.of()));
+        while (read.cut()) {
+            do {
+                giveWay();
+            } while (!hasRoom(1));
+            read = read(lines, settings.chunkBytes());
+            send(new Chunk(
+                    Chunk.Kind.KEYLESS,
+                    scan,
+                    copy.at(
+                            Copy.Stage.SCANNING,
+                            List.of(),
+                            copy.rows() + read.rows().size()),
+                    read.rows(),
+                    null,
+                    Map.of()));
+        }
+        rows.execute("COMMIT");
+    }
+
+    /** DDL that waits for our long transaction would have every writer queue up behind it. */
+    private void giveWay() throws SQLException {
+        if (!control.query(BLOCKED, row -> true, copy.oid(), copy.oid()).isEmpty()) {
+            throw new SQLException("it has given way to DDL", SqlStates.LOCK_NOT_AVAILABLE);
+        }
+    }
+
+    private Visibility begin() throws SQLException {
+        rows.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; " + scan.lock());
+        Visibility seen =
+                rows.queryOne("SELECT txid_current_snapshot()::text", row -> Visibility.parse(row.getString(1)));
+        if (!TableDefinition.read(rows, copy.oid()).equals(Optional.of(scan.table()))) {
+            throw new Splice.Spoiled();
+        }
+        splice.snapshotTaken(seen);
+        return seen;
+    }
+
+    /** And ends the transaction. Rows that are far larger than those before them are cut off with the connection. */
+    private Read readChunk(String sql) throws SQLException {
+        Read read = read(rows.copyOut(sql), 2 * settings.chunkBytes());
+        if (read.cut()) {
+            rows.abort();
+            rows = connect(rowDialer);
+        } else {
+            rows.execute("COMMIT");
+        }
+        return read;
+    }
+
+    private Read read(Link.Lines lines, long maxBytes) throws SQLException {
+        int columns = scan.relation().attributes().size();
+        List<Tuple> found = new ArrayList<>();
+        long bytes = 0;
+        for (byte[] line = lines.next(); line != null; line = bytes < maxBytes ? lines.next() : null) {
+            found.add(CopyText.parse(line, columns));
+            bytes += line.length + (long) COLUMN_BYTES * columns;
+            allowedAtNanos +=
+                    settings.bytesPerSecond() == 0 ? 0 : line.length * 1_000_000_000L / settings.bytesPerSecond();
+        }
+        return new Read(found, bytes, bytes >= maxBytes);
+    }
+
+    /** The watermark commits only once its chunk is waiting, so that the stream is sure to move after that. */
+    private void send(Chunk chunk) throws SQLException {
+        control.inTransaction("", () -> {
+            splice.add(
+                    chunk,
+                    control.queryOne(
+                            "SELECT pg_logical_emit_message(true, ?::text, ''::text)",
+                            row -> Lsn.parse(row.getString(1)),
+                            LogicalMessage.HEARTBEAT_PREFIX));
+            return true;
+        });
+        copy = chunk.after();
+    }
+
+    private void awaitAtMost(int chunks) throws InterruptedException {
+        while (!hasRoom(chunks)) {
+            owner.waitsFor("the stream, or room in the store");
+        }
+        owner.waitsFor("");
+    }
+
+    /** Waits a moment for that, and for the rate limit. */
+    private boolean hasRoom(int chunks) throws InterruptedException {
+        requireWanted();
+        long early = allowedAtNanos - System.nanoTime();
+        allowedAtNanos -= Math.min(0, early);
+        if (early > 0 && chunks > 0) {
+            TimeUnit.NANOSECONDS.sleep(Math.min(early, TimeUnit.MILLISECONDS.toNanos(50)));
+            return false;
+        }
+        return splice.awaitAtMost(chunks);
+    }
+
+    private void requireWanted() {
+        if (copy.stage() != Copy.Stage.DONE && !plan.has(copy)) {
+            throw new Splice.Spoiled();
+        }
+    }
+
+    /** After a failure, the connection may be in the middle of anything. */
+    @Override
+    public void close() {
+        if (copy.stage() != Copy.Stage.DONE) {
+            rows.abort();
+        }
+    }
+}

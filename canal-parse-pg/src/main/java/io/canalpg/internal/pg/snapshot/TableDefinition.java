@@ -1,0 +1,135 @@
+package io.canalpg.internal.pg.snapshot;
+
+import io.canalpg.internal.pg.decode.Relation;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.protocol.TableName;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A table as the catalog has it now. Two are equal unless DDL has come between them.
+ *
+ * @param identityKey the replica identity's columns, or under FULL the primary key's, in the order of their index
+ * @param keyIsImmediate false if two rows can share a key for a moment
+ */
+record TableDefinition(
+        long oid,
+        TableName name,
+        boolean partitioned,
+        boolean full,
+        List<Column> columns,
+        List<KeyColumn> identityKey,
+        boolean keyIsImmediate) {
+    private static final String TABLE = """
+            SELECT n.nspname, c.relname, c.relkind = 'p', c.relreplident = 'f'
+            FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = ?::int8::oid
+            """;
+
+    /** The stream names a type that is not built in, and for a domain its base. */
+    private static final String COLUMNS = """
+            SELECT attname, atttypid::int8, atttypmod, format_type(atttypid, atttypmod), attgenerated, base.nspname, base.typname
+            FROM pg_attribute LEFT JOIN LATERAL (
+                WITH RECURSIVE chain(type) AS (
+                    SELECT atttypid WHERE atttypid >= 10000
+                    UNION ALL SELECT t.typbasetype FROM chain JOIN pg_type t ON t.oid = type AND t.typtype = 'd')
+                SELECT CASE n.nspname WHEN 'pg_catalog' THEN '' ELSE n.nspname END AS nspname, t.typname
+                FROM chain JOIN pg_type t ON t.oid = type AND t.typtype <> 'd' JOIN pg_namespace n ON n.oid = t.typnamespace
+            ) base ON true
+            WHERE attrelid = ?::int8::oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum
+            """;
+
+    /** Only the index's own operators and collation are sure to order the keys with no ties. */
+    private static final String KEY = """
+            SELECT a.attname, format_type(a.atttypid, a.atttypmod), i.indimmediate,
+                   coalesce((SELECT format(' COLLATE %I.%I', nspname, collname) FROM pg_collation l
+                             JOIN pg_namespace n ON n.oid = collnamespace WHERE l.oid = i.indcollation[k]), ''),
+                   ARRAY(SELECT format('OPERATOR(%I.%s)', nspname, oprname) FROM pg_opclass l
+                         JOIN pg_amop m ON amopfamily = opcfamily AND amoplefttype = opcintype AND amoprighttype = opcintype
+                         JOIN pg_operator o ON o.oid = amopopr JOIN pg_namespace n ON n.oid = oprnamespace
+                         WHERE l.oid = i.indclass[k] ORDER BY amopstrategy)
+            FROM pg_class c JOIN pg_index i ON i.indrelid = c.oid, generate_series(0, i.indnkeyatts - 1) k, pg_attribute a
+            WHERE c.oid = ?::int8::oid AND a.attrelid = c.oid AND a.attnum = i.indkey[k] AND i.indisvalid
+              AND CASE c.relreplident WHEN 'i' THEN i.indisreplident WHEN 'd' THEN i.indisprimary AND i.indimmediate
+                                      WHEN 'f' THEN i.indisprimary END
+            ORDER BY k
+            """;
+
+    /** {@code generated} is s for stored, v for virtual, or empty */
+    record Column(
+            String name,
+            int typeOid,
+            int typeModifier,
+            String type,
+            String generated,
+            Relation.@Nullable TypeName userType) {}
+
+    /** The {@code operators} are those of a B-tree: less, at most, equal, at least, greater */
+    record KeyColumn(String name, String type, String collation, List<String> operators) {
+        boolean isOrdered() {
+            return operators.size() == 5;
+        }
+
+        String sql() {
+            return Sql.identifier(name) + collation;
+        }
+
+        String less() {
+            return operators.get(0);
+        }
+
+        String equal() {
+            return operators.get(2);
+        }
+
+        String greater() {
+            return operators.get(4);
+        }
+    }
+
+    /** Nothing if it has been dropped. */
+    static Optional<TableDefinition> read(Link link, long oid) throws SQLException {
+        List<Column> columns = link.query(COLUMNS, TableDefinition::column, oid);
+        List<Map.Entry<KeyColumn, Boolean>> key = link.query(
+                KEY,
+                row -> Map.entry(
+                        new KeyColumn(row.getString(1), row.getString(2), row.getString(4), List.of((String[])
+                                row.getArray(5).getArray())),
+                        row.getBoolean(3)),
+                oid);
+        return link
+                .query(
+                        TABLE,
+                        row -> new TableDefinition(
+                                oid,
+                                new TableName(row.getString(1), row.getString(2)),
+                                row.getBoolean(3),
+                                row.getBoolean(4),
+                                columns,
+                                key.stream().map(Map.Entry::getKey).toList(),
+                                key.stream().allMatch(Map.Entry::getValue)),
+                        oid)
+                .stream()
+                .findFirst();
+    }
+
+    private static Column column(ResultSet row) throws SQLException {
+        String typeSchema = row.getString(6);
+        return new Column(
+                row.getString(1),
+                (int) row.getLong(2),
+                row.getInt(3),
+                row.getString(4),
+                row.getString(5).strip().replace("\0", ""),
+                typeSchema == null ? null : new Relation.TypeName(typeSchema, row.getString(7)));
+    }
+
+    /** An inheritance child is a table of its own to the stream. */
+    String sql() {
+        return (partitioned ? "" : "ONLY ") + Sql.table(name);
+    }
+}

@@ -1,0 +1,201 @@
+package io.canalpg.internal.pg.snapshot;
+
+import io.canalpg.internal.pg.catalog.Layout;
+import io.canalpg.internal.pg.decode.Relation;
+import io.canalpg.internal.pg.link.Link;
+import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.pg.link.SqlStates;
+import java.sql.SQLException;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** The statements that read one table as the stream would show it. Immutable. */
+final class TableScan {
+    private static final int TIMETZ_OID = 1266;
+
+    private final TableDefinition table;
+    private final Relation relation;
+    private final List<TableDefinition.KeyColumn> key;
+    private final String selected;
+    private final String published;
+    private final String condition;
+
+    TableScan(TableDefinition table, CapturedTables source, CapturedTables.Narrowing narrowing, String condition) {
+        List<TableDefinition.Column> columns = table.columns().stream()
+                .filter(column -> column.generated().isEmpty()
+                        || (narrowing.sendsGenerated() && column.generated().equals("s")))
+                .filter(column ->
+                        narrowing.columns() == null || narrowing.columns().contains(column.name()))
+                .toList();
+        this.table = table;
+        List<String> identity = primaryKey();
+        boolean keyed = table.keyIsImmediate()
+                && table.identityKey().stream().allMatch(TableDefinition.KeyColumn::isOrdered)
+                && columns.stream().map(TableDefinition.Column::name).toList().containsAll(identity);
+        this.key = keyed ? table.identityKey() : List.of();
+        this.published = narrowing.rows();
+        this.condition = condition;
+        this.relation = new Relation(
+                (int) table.oid(),
+                table.name(),
+                table.full(),
+                columns.stream()
+                        .map(column -> attribute(
+                                column, table.full() || identity.contains(column.name()), source.isDecoderbufs()))
+                        .toList(),
+                null);
+        this.selected = columns.stream()
+                .map(column ->
+                        !identity.contains(column.name()) && !source.filter().includes(table.name(), column.name())
+                                ? "NULL"
+                                : Sql.identifier(column.name())
+                                        + (source.isDecoderbufs() && column.typeOid() == TIMETZ_OID
+                                                ? " AT TIME ZONE 'UTC'"
+                                                : ""))
+                .collect(Collectors.joining(", "));
+    }
+
+    /** Nothing if it has been dropped. Fails now if it could not be read later. */
+    static Optional<TableScan> prepare(Link link, CapturedTables source, long oid, String condition)
+            throws SQLException {
+        Optional<TableDefinition> table = TableDefinition.read(link, oid);
+        if (table.isEmpty()) {
+            return Optional.empty();
+        }
+        TableScan scan = new TableScan(
+                table.get(), source, source.narrowingOf(link, table.get().name()), condition);
+        if (!condition.isEmpty() && (condition.contains(";") || !scan.isKeyed())) {
+            throw new SQLException(
+                    scan.isKeyed()
+                            ? "a condition may have no semicolon"
+                            : "a table without a key can only be copied whole",
+                    SqlStates.SYNTAX_ERROR);
+        }
+        link.inTransaction("READ ONLY", () -> {
+            link.execute(scan.lock());
+            if (!condition.isEmpty()) {
+                // Only an expression whose brackets balance is right both here and in the parentheses of the real
+                // thing.
+                link.copyOut("COPY (SELECT ARRAY[" + condition + "\n] FROM "
+                                + table.get().sql() + " LIMIT 0) TO STDOUT")
+                        .next();
+            }
+            link.copyOut(scan.copy("false", "")).next();
+            return true;
+        });
+        return Optional.of(scan);
+    }
+
+    private static Relation.Attribute attribute(TableDefinition.Column column, boolean identity, boolean decoderbufs) {
+        return new Relation.Attribute(
+                column.name(),
+                identity,
+                column.typeOid(),
+                decoderbufs ? -1 : column.typeModifier(),
+                column.userType(),
+                decoderbufs && Layout.hasModifier(column.type()) ? column.type() : null);
+    }
+
+    TableDefinition table() {
+        return table;
+    }
+
+    Relation relation() {
+        return relation;
+    }
+
+    /** What marks the key in entries under FULL. */
+    List<String> primaryKey() {
+        return table.identityKey().stream().map(TableDefinition.KeyColumn::name).toList();
+    }
+
+    boolean isKeyed() {
+        return !key.isEmpty();
+    }
+
+    List<String> keyNames() {
+        return key.stream().map(TableDefinition.KeyColumn::name).toList();
+    }
+
+    String keyForm() {
+        return key.stream()
+                .map(column -> column.sql() + " " + column.type() + " " + column.less())
+                .collect(Collectors.joining(", "));
+    }
+
+    /**
+     * Must come before the database snapshot: a table that is rewritten after that would read as empty. With row-level
+     * security off, a policy that would hide rows is an error.
+     */
+    String lock() {
+        return "LOCK TABLE " + table.sql() + " IN ACCESS SHARE MODE; SET LOCAL row_security = off"
+                + (condition.isEmpty() ? "; SET LOCAL enable_sort = off" : "");
+    }
+
+    String all() {
+        return copy("true", "");
+    }
+
+    String after(List<String> cursor, int limit) {
+        String order = key.stream()
+                .map(column -> column.sql() + " USING " + column.less())
+                .collect(Collectors.joining(", "));
+        return copy(cursor.isEmpty() ? "true" : isAfter(cursor, 0), " ORDER BY " + order + " LIMIT " + limit);
+    }
+
+    String withKeys(List<List<String>> keys) {
+        return copy(
+                keys.stream()
+                        .map(values -> IntStream.range(0, key.size())
+                                .mapToObj(i -> compare(i, key.get(i).equal(), values))
+                                .collect(Collectors.joining(" AND ")))
+                        .collect(Collectors.joining(" OR ")),
+                "");
+    }
+
+    /** A row comparison, which an index serves best, has one operator for all its columns. */
+    private String isAfter(List<String> cursor, int from) {
+        String greater = key.get(from).greater();
+        if (key.stream().skip(from).allMatch(column -> column.greater().equals(greater))) {
+            return "("
+                    + key.stream()
+                            .skip(from)
+                            .map(TableDefinition.KeyColumn::sql)
+                            .collect(Collectors.joining(", ")) + ") " + greater + " ("
+                    + IntStream.range(from, key.size())
+                            .mapToObj(i -> literal(i, cursor))
+                            .collect(Collectors.joining(", "))
+                    + ")";
+        }
+        return compare(from, key.get(from).operators().get(3), cursor) + " AND (" + compare(from, greater, cursor)
+                + " OR " + isAfter(cursor, from + 1) + ")";
+    }
+
+    private String compare(int column, String operator, List<String> values) {
+        return key.get(column).sql() + " " + operator + " " + literal(column, values);
+    }
+
+    /** Byte for byte, so that no conversion comes between. */
+    private String literal(int column, List<String> values) {
+        return values.get(column)
+                .chars()
+                .mapToObj(next -> next < 0x80 && Character.isLetterOrDigit(next)
+                        ? Character.toString(next)
+                        : "\\x" + HexFormat.of().toHexDigits((byte) next))
+                .collect(Collectors.joining("", "E'", "'::" + key.get(column).type()));
+    }
+
+    /** The stream's text is not converted either. */
+    private String copy(String where, String rest) {
+        String conditions = Stream.of(condition, published, where)
+                .filter(part -> !part.isEmpty())
+                .map(part -> "(" + part + "\n)")
+                .collect(Collectors.joining(" AND "));
+        return "COPY (SELECT " + selected + " FROM " + table.sql() + " WHERE " + conditions + rest
+                + ") TO STDOUT (ENCODING 'SQL_ASCII')";
+    }
+}

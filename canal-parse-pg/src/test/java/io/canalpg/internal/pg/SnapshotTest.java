@@ -1,0 +1,215 @@
+package io.canalpg.internal.pg;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.canalpg.internal.fixtures.Database;
+import io.canalpg.internal.fixtures.Postgres;
+import io.canalpg.internal.pg.snapshot.SnapshotPlan;
+import io.canalpg.internal.pg.snapshot.SnapshotSettings;
+import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.Position;
+import io.canalpg.protocol.Entry;
+import io.canalpg.protocol.EntryType;
+import io.canalpg.protocol.RowData;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class SnapshotTest extends SharedServer {
+    private static final SnapshotSettings SMALL_CHUNKS = new SnapshotSettings(true, false, 1024, 0);
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "k text COLLATE \"C\" PRIMARY KEY | md5(g::text) || E'\\t\\\\''é'",
+                "k text COLLATE \"en-x-icu\" PRIMARY KEY | CASE g % 2 WHEN 0 THEN upper(md5(g::text)) ELSE md5(g::text) END",
+                "k uuid PRIMARY KEY | gen_random_uuid()",
+                "k citext PRIMARY KEY | CASE g % 2 WHEN 0 THEN upper(md5(g::text)) ELSE md5(g::text) END",
+                "a int, k citext, PRIMARY KEY (k, a) | g, CASE g % 2 WHEN 0 THEN 'B' ELSE 'a' END",
+                "a int, k timestamptz, PRIMARY KEY (a, k) | g % 3, now() + g * interval '1 ms'",
+                "k int | g % 7"
+            })
+    void everyRowComesOnceWhateverItsKey(String shape) throws Exception {
+        String[] parts = shape.split(" \\| ");
+        db.execute(
+                "CREATE EXTENSION citext",
+                "DROP TABLE t",
+                "CREATE TABLE t (" + parts[0] + ", n serial)",
+                "INSERT INTO t SELECT " + parts[1] + " FROM generate_series(1, 300) g");
+        parser.snapshots = SMALL_CHUNKS;
+        parser.start();
+
+        assertThat(copied().stream()
+                        .map(row -> row.getAfterColumns(row.getAfterColumnsCount() - 1)
+                                .getValue()))
+                .containsExactlyInAnyOrderElementsOf(db.column("SELECT n FROM t"));
+    }
+
+    @Test
+    void aRowLooksAsTheStreamShowsItUnderRowFiltersColumnListsAndPartitions() throws Exception {
+        db.execute(
+                "CREATE DOMAIN price AS numeric(8,2); CREATE TYPE mood AS ENUM ('ok')",
+                "CREATE TABLE p (id int PRIMARY KEY, hidden text, gone int, cost price, m mood[], b bytea, f boolean, s text,"
+                        + " g int GENERATED ALWAYS AS (id) STORED) PARTITION BY HASH (id); ALTER TABLE p DROP gone",
+                "CREATE TABLE p0 PARTITION OF p FOR VALUES WITH (MODULUS 1, REMAINDER 0)",
+                "CREATE PUBLICATION own FOR TABLE p (id, cost, m, b, f, s) WHERE (id > 0) WITH (publish_via_partition_root)");
+        parser.publications = List.of("own");
+        parser.start();
+        db.execute(
+                "INSERT INTO p SELECT id, 'x', 1.5, '{ok}', '\\x00ff', true, CASE id WHEN 1 THEN E'a\\tb\\n\\\\N' END FROM generate_series(0, 2) id");
+        List<RowData> streamed = parser.rows();
+
+        request("");
+        assertThat(copied()).hasSize(2).isEqualTo(streamed);
+    }
+
+    @Test
+    void aCommitThatIsStreamedButNotYetVisibleIsInTheCopy() throws Exception {
+        try (Postgres own = Postgres.launch("synchronous_standby_names = nobody", "synchronous_commit = local")) {
+            Database source = own.newDatabase();
+            source.execute(
+                    "CREATE TABLE t (id int PRIMARY KEY, v text)",
+                    "INSERT INTO t SELECT g, 'old' FROM generate_series(1, 400) g");
+            parser.database = source;
+            parser.snapshots = SMALL_CHUNKS;
+            parser.allow(4);
+            parser.start();
+            Parser.until(() -> parser.refused);
+            CompletableFuture<?> waiting = CompletableFuture.runAsync(() -> assertThatCode(() -> source.execute(
+                            "SET synchronous_commit = on",
+                            "UPDATE t SET v = 'new' WHERE id = 399; DELETE FROM t WHERE id = 400"))
+                    .doesNotThrowAnyException());
+            Parser.until(() -> source.holds("EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep')"));
+            parser.allow(Integer.MAX_VALUE);
+
+            List<RowData> rows = copied();
+            assertThat(rows).hasSize(399);
+            assertThat(rows.stream()
+                            .filter(row -> row.getAfterColumns(1).getValue().equals("new")))
+                    .hasSize(1);
+            source.execute("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'");
+            waiting.join();
+            parser.close();
+        }
+    }
+
+    @Test
+    void aRestartRedoesWhatNoCheckpointHasPassedAndNoMore() throws Exception {
+        db.execute("INSERT INTO t SELECT generate_series(1, 1000)");
+        parser.snapshots = SMALL_CHUNKS;
+        parser.allow(6);
+        parser.start();
+        Parser.until(() -> parser.refused);
+        Checkpoint safe = parser.reached;
+        int acknowledged = 0;
+        while (!parser.isEmpty()) {
+            Entry entry = parser.next();
+            acknowledged +=
+                    safe.position().isAfter(Position.parse(entry.getHeader().getGtid()))
+                            ? Parser.body(entry).getRowDatasCount()
+                            : 0;
+        }
+        parser.journal.saveCheckpoint(safe);
+        Parser.until(() -> parser.journal
+                        .read(SnapshotPlan.DOCUMENT, SnapshotPlan.Document.class)
+                        .orElseThrow()
+                        .copies()
+                        .get(0)
+                        .rows()
+                > 0);
+
+        parser.close();
+        parser.allow(Integer.MAX_VALUE);
+        parser.start();
+        assertThat(copied())
+                .hasSize(1000 - acknowledged)
+                .first()
+                .satisfies(row -> assertThat(row.getAfterColumns(0).getValue()).isNotEqualTo("1"));
+    }
+
+    @Test
+    void aRewriteInMidCopyStartsItAgainAndAKeylessCopyGivesWayToDdl() throws Exception {
+        db.execute(
+                "DROP TABLE t",
+                "CREATE TABLE t AS SELECT g AS id, repeat('x', 500) AS v FROM generate_series(1, 100) g");
+        parser.snapshots = SMALL_CHUNKS;
+        parser.allow(3);
+        parser.start();
+        Parser.until(() -> parser.refused);
+        db.execute("ALTER TABLE t ALTER id TYPE bigint");
+        parser.allow(Integer.MAX_VALUE);
+
+        assertThat(copied())
+                .hasSize(100)
+                .allMatch(row -> row.getAfterColumns(0).getMysqlType().equals("bigint"));
+    }
+
+    @Test
+    void withInitialATableThatJoinsOrIsFlaggedIsCopiedAndANewEmptyOneIsNot() throws Exception {
+        parser.snapshots = SMALL_CHUNKS;
+        parser.ddl = DdlMode.TRIGGER;
+        assertThat(copiedTable(parser.start())).isEqualTo("t");
+
+        db.execute("CREATE TABLE fresh (id int PRIMARY KEY)", "CREATE TABLE filled AS SELECT 1 AS id");
+        assertThat(copiedTable(parser)).isEqualTo("filled");
+    }
+
+    @Test
+    void whatWouldGiveAShortCopyIsRefused() throws Exception {
+        db.execute(
+                "CREATE PUBLICATION own FOR TABLE t",
+                "CREATE ROLE " + parser.slot + " LOGIN REPLICATION PASSWORD 'x'",
+                "CREATE SEQUENCE s",
+                "INSERT INTO t VALUES (1), (2)");
+        parser.database = db.as(parser.slot, "x");
+        parser.publications = List.of("own");
+        parser.start();
+        assertThatThrownBy(() -> request("")).hasMessageContaining("GRANT SELECT ON \"public\".\"t\"");
+        db.execute("GRANT ALL ON t, s TO " + parser.slot, "ALTER TABLE t ENABLE ROW LEVEL SECURITY");
+        assertThatThrownBy(() -> request("")).hasMessageContaining("BYPASSRLS");
+        db.execute("ALTER TABLE t DISABLE ROW LEVEL SECURITY");
+        for (String condition :
+                List.of("nothing = 1", "id", "true) OR (true", "true; DELETE FROM public.t", "true)) TO STDOUT --")) {
+            assertThatThrownBy(() -> request(condition), condition).hasMessageStartingWith("SNAPSHOT_REFUSED");
+        }
+
+        request("nextval('public.s') > 0");
+        Parser.until(
+                () -> parser.source.snapshots().status().problems().toString().contains("read-only"));
+        request("id = 2");
+        assertThat(copied())
+                .singleElement()
+                .satisfies(row -> assertThat(row.getAfterColumns(0).getValue()).isEqualTo("2"));
+    }
+
+    private void request(String condition) {
+        parser.source.snapshots().request(parser.source.findTables(table -> true, condition), condition, "");
+    }
+
+    /** The snapshot's rows up to its end mark, since its last TRUNCATE. */
+    private List<RowData> copied() throws Exception {
+        List<RowData> rows = new ArrayList<>();
+        for (Entry entry = parser.next(); !markOf(entry).equals("end"); entry = parser.next()) {
+            if (markOf(entry).equals("true") && Parser.body(entry).getIsDdl()) {
+                rows.clear();
+            } else if (markOf(entry).equals("true")) {
+                rows.addAll(Parser.body(entry).getRowDatasList());
+            }
+        }
+        return rows;
+    }
+
+    private static String copiedTable(Parser from) throws Exception {
+        Entry entry = from.next();
+        return markOf(entry).equals("end") ? entry.getHeader().getTableName() : copiedTable(from);
+    }
+
+    private static String markOf(Entry entry) throws Exception {
+        return entry.getEntryType() == EntryType.ROWDATA ? Parser.props(entry).getOrDefault("snapshot", "") : "";
+    }
+}
