@@ -2,37 +2,71 @@ package io.canalpg.internal.store;
 
 import static java.util.Objects.requireNonNull;
 
+import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Position;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A reader's place in the ring. Guarded by the store's lock.
+ * A reader's place among the store's entries. Guarded by the store's lock.
  *
  * <p>A transaction with nothing for a reader is not sent to it, yet it may be larger than the ring, so the cursor
  * cannot wait at BEGIN to find out. It takes BEGIN along instead, and hands it out before the first change that the
- * reader wants.
+ * reader wants. A transaction whose BEGIN it never met is passed over.
  */
 final class Cursor {
     private long sequence;
 
-    /** Everything up to here has been passed. After a restart the ring is filled again from further back. */
-    private Position position;
+    /** What has been passed of each source. After a restart the store is filled again from further back. */
+    private final Map<String, Position> positions;
 
-    /** Whether the reader has had the BEGIN of the transaction at {@link #position}, and so is owed its END. */
-    private boolean begun;
+    /** The sources of whose transaction the reader has had the BEGIN, and so is owed the END. */
+    private final Set<String> begun;
+
+    /** The one of those that it has heard of last. After a restart another may cut in, and BEGIN then comes again. */
+    private @Nullable String open;
 
     private @Nullable EncodedEntry begin;
+    private long beginSequence;
 
-    Cursor(long sequence, Position position, boolean begun) {
+    /** What {@link #seek} has stopped at, unless it ran out of entries. */
+    private @Nullable Pending pending;
+
+    Cursor(long sequence, Map<String, Position> positions) {
         this.sequence = sequence;
-        this.position = position;
-        this.begun = begun;
+        this.positions = new HashMap<>(positions);
+        this.begun = new HashSet<>();
+    }
+
+    static Cursor resume(long sequence, Progress.Place place) {
+        Cursor cursor = new Cursor(sequence, Map.of());
+        place.cursors().forEach((source, saved) -> {
+            cursor.positions.put(source, saved.position());
+            if (saved.begun()) {
+                cursor.begun.add(source);
+            }
+        });
+        cursor.open = cursor.begun.size() == 1 ? cursor.begun.iterator().next() : null;
+        return cursor;
+    }
+
+    /** Puts it inside the transaction that this entry opened. */
+    void enter(@Nullable EncodedEntry opening, long at) {
+        begin = opening;
+        beginSequence = at;
     }
 
     Cursor copy() {
-        Cursor copy = new Cursor(sequence, position, begun);
-        copy.begin = begin;
+        Cursor copy = new Cursor(sequence, positions);
+        copy.begun.addAll(begun);
+        copy.open = open;
+        copy.pending = pending;
+        copy.enter(begin, beginSequence);
         return copy;
     }
 
@@ -40,19 +74,43 @@ final class Cursor {
         return sequence;
     }
 
-    Position position() {
-        return position;
+    long transactionStart() {
+        return begin == null ? sequence : beginSequence;
     }
 
-    boolean begun() {
-        return begun;
+    Map<String, Position> positions() {
+        return positions;
+    }
+
+    boolean isInsideTransaction() {
+        return open != null;
+    }
+
+    @Nullable
+    Pending pending() {
+        return pending;
+    }
+
+    /** Each source's position, raised to its floor. */
+    Map<String, Progress.SourceCursor> saved(Map<String, Checkpoint> floors) {
+        Map<String, Progress.SourceCursor> saved = new TreeMap<>();
+        positions.forEach(
+                (source, position) -> saved.put(source, new Progress.SourceCursor(position, begun.contains(source))));
+        floors.forEach((source, floor) -> {
+            if (floor.position().isAfter(positions.getOrDefault(source, Position.START))) {
+                saved.put(source, new Progress.SourceCursor(floor.position(), false));
+            }
+        });
+        return saved;
     }
 
     /** Passes what is not for this reader, and tells whether something that is comes next. */
-    boolean seek(Ring ring, Filter filter) {
-        while (sequence < ring.head()) {
-            EncodedEntry entry = ring.get(sequence);
-            if (isNew(entry) && wants(entry, filter)) {
+    boolean seek(Shelf shelf, String reader, Filter filter) {
+        while (sequence < shelf.head()) {
+            EncodedEntry entry = shelf.get(sequence);
+            if (wants(entry, reader, filter) && isNew(entry)) {
+                pending =
+                        pending == null ? new Pending(entry.source(), entry.position(), entry.commitMillis()) : pending;
                 return true;
             }
             pass(entry);
@@ -60,42 +118,65 @@ final class Cursor {
         return false;
     }
 
+    /** After a change of filter. */
+    void lookAgain() {
+        pending = null;
+    }
+
     /** The entry that {@link #seek} found, or first the BEGIN that belongs before it. */
-    EncodedEntry peek(Ring ring, Filter filter) {
-        EncodedEntry entry = ring.get(sequence);
-        return !begun && filter.boundaries() && !entry.kind().standsAlone()
-                ? requireNonNull(begin, "a change outside a transaction")
+    EncodedEntry peek(Shelf shelf, Filter filter) {
+        EncodedEntry entry = shelf.get(sequence);
+        return filter.boundaries()
+                        && !entry.kind().standsAlone()
+                        && !entry.source().equals(open)
+                ? requireNonNull(begin)
                 : entry;
     }
 
     /** Moves past what {@link #peek} gave. */
     void take(EncodedEntry entry) {
-        begun |= !entry.kind().standsAlone();
+        open = entry.kind().standsAlone() ? null : entry.source();
+        if (open != null) {
+            begun.add(open);
+        }
         if (entry.kind() != EncodedEntry.Kind.BEGIN) {
             pass(entry);
         }
     }
 
     private boolean isNew(EncodedEntry entry) {
-        return entry.kind() == EncodedEntry.Kind.PROVISIONAL || entry.position().isAfter(position);
+        return entry.kind() == EncodedEntry.Kind.PROVISIONAL
+                || entry.position().isAfter(positions.getOrDefault(entry.source(), Position.START));
     }
 
-    private boolean wants(EncodedEntry entry, Filter filter) {
+    private boolean wants(EncodedEntry entry, String reader, Filter filter) {
         return switch (entry.kind()) {
             case BEGIN -> false;
-            case CHANGE, DDL, ALONE, PROVISIONAL -> entry.passes(filter.tables());
-            case END -> begun && filter.boundaries();
+            case CHANGE, DDL -> begin != null && entry.passes(filter.tables());
+            case ALONE, PROVISIONAL ->
+                entry.passes(filter.tables())
+                        && (entry.audience().isEmpty() || entry.audience().equals(reader));
+            case END -> begin != null && filter.boundaries() && begun.contains(entry.source());
         };
     }
 
     private void pass(EncodedEntry entry) {
+        EncodedEntry.Kind kind = entry.kind();
+        if (kind == EncodedEntry.Kind.BEGIN) {
+            enter(entry, sequence);
+        }
+        if (kind != EncodedEntry.Kind.PROVISIONAL && isNew(entry)) {
+            positions.put(
+                    entry.source(),
+                    begin == null && !kind.standsAlone() ? entry.position().end() : entry.position());
+            if ((kind == EncodedEntry.Kind.BEGIN || kind.closes())
+                    && begun.remove(entry.source())
+                    && entry.source().equals(open)) {
+                open = null;
+            }
+        }
+        begin = kind.closes() ? null : begin;
+        pending = null;
         sequence++;
-        if (entry.kind() == EncodedEntry.Kind.BEGIN) {
-            begin = entry;
-        }
-        if (entry.kind() != EncodedEntry.Kind.PROVISIONAL && entry.position().isAfter(position)) {
-            position = entry.position();
-            begun &= entry.kind() != EncodedEntry.Kind.BEGIN && !entry.kind().closes();
-        }
     }
 }

@@ -12,11 +12,14 @@ final class Poll {
     private final Demand demand;
     private final CompletableFuture<Delivery> result = new CompletableFuture<>();
     private final List<EncodedEntry> entries = new ArrayList<>();
-    private long bytes;
+    private Traffic.Meter gathered = new Traffic.Meter();
     private boolean insideTransaction;
 
     /** A DDL entry that must be alone is in the batch, or comes next. */
     private boolean sealed;
+
+    /** Its time is up, and it waits only for the disk. */
+    private boolean expired;
 
     /** Where the first entry was found; null while there is none. */
     private @Nullable Cursor start;
@@ -25,10 +28,10 @@ final class Poll {
         this.demand = demand;
     }
 
-    /** Takes entries from {@code cursor} until the batch is full or the ring has no more. */
-    void fill(Cursor cursor, Ring ring, Filter filter) {
-        while (cursor.seek(ring, filter) && !isFull()) {
-            EncodedEntry entry = cursor.peek(ring, filter);
+    /** Takes entries from {@code cursor} until the batch is full or the shelf has no more. */
+    void fill(Cursor cursor, Shelf shelf, String reader, Filter filter) {
+        while (cursor.seek(shelf, reader, filter) && !isFull()) {
+            EncodedEntry entry = cursor.peek(shelf, filter);
             sealed = demand.isolatesDdl() && entry.kind() == EncodedEntry.Kind.DDL;
             if (start == null) {
                 start = cursor.copy();
@@ -37,25 +40,33 @@ final class Poll {
             }
             cursor.take(entry);
             entries.add(entry);
-            bytes += entry.bytes().length;
+            gathered.count(entry);
         }
-        insideTransaction = cursor.begun();
+        insideTransaction = cursor.isInsideTransaction();
     }
 
     boolean isSatisfied() {
-        return isFull() || (demand.firstData() && !entries.isEmpty() && !insideTransaction);
+        return isFull() || (!entries.isEmpty() && (expired || (demand.firstData() && !insideTransaction)));
     }
 
     private boolean isFull() {
         return !entries.isEmpty()
                 && (sealed
                         || entries.size() >= demand.maxEntries()
-                        || bytes > Math.min(demand.maxBytes(), Frames.MAX_BATCH_BYTES));
+                        || gathered.bytes() > Math.min(demand.maxBytes(), Frames.MAX_BATCH_BYTES));
+    }
+
+    void expire() {
+        expired = true;
+    }
+
+    boolean isExpired() {
+        return expired;
     }
 
     void clear() {
         entries.clear();
-        bytes = 0;
+        gathered = new Traffic.Meter();
         sealed = false;
         start = null;
     }
@@ -67,6 +78,10 @@ final class Poll {
 
     List<EncodedEntry> entries() {
         return entries;
+    }
+
+    Traffic.Meter gathered() {
+        return gathered;
     }
 
     CompletableFuture<Delivery> result() {

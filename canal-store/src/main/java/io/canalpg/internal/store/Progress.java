@@ -1,23 +1,73 @@
 package io.canalpg.internal.store;
 
 import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.store.log.Bookmark;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The safe checkpoint and every subscriber's place, taken at one instant.
+ * Each source's safe checkpoint and every subscriber's place, taken at one instant.
  *
  * @param batchIdFloor above every batch id that this run will give out before it saves again
+ * @param logEnd how far the log is synced, if the checkpoints rely on one; else they rely on acknowledgements
  */
-public record Progress(@Nullable Checkpoint checkpoint, Map<String, Place> subscribers, long batchIdFloor) {
-    public static final Progress NONE = new Progress(null, Map.of(), 1);
+public record Progress(
+        Map<String, Checkpoint> checkpoints,
+        Map<String, Place> subscribers,
+        long batchIdFloor,
+        @Nullable Bookmark logEnd) {
+    public static final Progress NONE = new Progress(Map.of(), Map.of(), 1, null);
 
-    /** A subscriber's filter and cursor; {@code begun} says that it is inside a transaction whose BEGIN it has had. */
-    public record Place(String filter, Position position, boolean begun) {}
+    /**
+     * A subscriber, as it is stored.
+     *
+     * @param sequence with a log, the number of its next entry
+     * @param transactionStart likewise of the BEGIN that belongs to that
+     * @param awaySinceMillis 0 while it is connected
+     */
+    public record Place(
+            String filter,
+            Map<String, SourceCursor> cursors,
+            long sequence,
+            long transactionStart,
+            long awaySinceMillis) {}
 
-    /** The furthest position that anyone has acknowledged. */
-    public Position highest() {
-        return subscribers.values().stream().map(Place::position).reduce(Position.START, Position::max);
+    /** {@code begun} says that it is inside a transaction whose BEGIN the subscriber has had. */
+    public record SourceCursor(Position position, boolean begun) {}
+
+    /** The furthest position of a source that anyone has acknowledged, or that the log holds. */
+    public Position highest(String source) {
+        return subscribers.values().stream()
+                .flatMap(place -> Stream.ofNullable(place.cursors().get(source)))
+                .map(SourceCursor::position)
+                .reduce(
+                        logEnd == null ? Position.START : logEnd.positions().getOrDefault(source, Position.START),
+                        Position::max);
+    }
+
+    /** PostgreSQL has forgotten what the log holds, so the log can be given up only once everyone has acknowledged it. */
+    public void requireNothingOnlyInLog() {
+        Bookmark end = logEnd;
+        if (end == null || end.sequence() == 0) {
+            return;
+        }
+        List<String> behind = subscribers.entrySet().stream()
+                .filter(named -> named.getValue().sequence() < end.sequence())
+                .map(Map.Entry::getKey)
+                .sorted()
+                .toList();
+        if (!behind.isEmpty() || subscribers.isEmpty()) {
+            throw new Failure(
+                    Failure.Code.STORE_IN_USE,
+                    "the file store holds changes that PostgreSQL no longer has, and that "
+                            + (behind.isEmpty() ? "nobody has" : "subscribers " + behind + " have not")
+                            + " acknowledged.",
+                    "run it again as a single server with canal.instance.store = file until bin/canal status shows no lag, and"
+                            + " stop it while nothing is written. Or give those changes up, with bin/canal rewind --to newest.");
+        }
     }
 }

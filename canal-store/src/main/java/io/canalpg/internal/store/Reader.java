@@ -1,46 +1,76 @@
 package io.canalpg.internal.store;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Frames;
+import io.canalpg.internal.store.log.Window;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One reader of the ring: a subscriber, or an observer, which forgets a batch as soon as it is out. Guarded by the
- * store's lock.
- */
+/** A subscriber, or an observer, which has no name and forgets a batch as soon as it is out. Guarded by the store's lock. */
 final class Reader {
-    private final Ring ring;
-    private final boolean observer;
+    static final int MAX_OUTSTANDING = 20_000;
 
-    /** Where each unacknowledged batch starts, by id, oldest first. */
-    private final NavigableMap<Long, Cursor> outstanding = new TreeMap<>();
+    private record Batch(Cursor start, Traffic.Meter content) {}
+
+    private final String name;
+    private final Ring ring;
+
+    /** The unacknowledged batches by id, oldest first. */
+    private final NavigableMap<Long, Batch> outstanding = new TreeMap<>();
 
     private Filter filter;
     private Cursor next;
     private @Nullable Poll poll;
+
+    /** Entries that have left the ring, read back from the log. */
+    @Nullable
+    Window window;
+
+    @Nullable
+    Hold hold;
+
+    long awaySinceMillis = System.currentTimeMillis();
+
+    /** For a subscriber, that entries were dropped before it had acknowledged them. */
+    @Nullable
+    Failure missed;
+
+    /** For an observer, the same, until it has been told. */
     private boolean overtaken;
 
-    Reader(Ring ring, Cursor start, Filter filter, boolean observer) {
+    Reader(String name, Ring ring, Cursor start, Filter filter) {
+        this.name = name;
         this.ring = ring;
         this.next = start;
         this.filter = filter;
-        this.observer = observer;
+    }
+
+    String name() {
+        return name;
+    }
+
+    private boolean isObserver() {
+        return name.isEmpty();
     }
 
     /** The end of the unbroken acknowledged prefix: the start of the oldest thing handed out, or about to be. */
     Cursor acknowledged() {
         if (!outstanding.isEmpty()) {
-            return outstanding.firstEntry().getValue();
+            return outstanding.firstEntry().getValue().start();
         }
         Cursor gathered = poll == null ? null : poll.start();
         return gathered == null ? next : gathered;
+    }
+
+    long nextSequence() {
+        return next.sequence();
     }
 
     Filter filter() {
@@ -50,24 +80,61 @@ final class Reader {
     void narrow(Filter newFilter) {
         rewind(Long.MAX_VALUE);
         filter = newFilter;
+        next.lookAgain();
     }
 
     CompletableFuture<Delivery> startPoll(Demand demand) {
         if (poll != null) {
             throw new IllegalStateException("one poll at a time");
         }
+        if (outstanding.size() >= MAX_OUTSTANDING) {
+            return CompletableFuture.failedFuture(new Failure(
+                    Failure.Code.BAD_REQUEST,
+                    "subscriber " + name + " has " + MAX_OUTSTANDING + " batches unacknowledged, which is the limit.",
+                    "acknowledge some, or roll back."));
+        }
         poll = new Poll(demand);
         return poll.result();
     }
 
-    /** Reads on as far as possible, and tells whether a poll has what it waits for. */
-    boolean advance() {
-        if (poll == null) {
-            next.seek(ring, filter);
-            return false;
+    /** Reads on as far as is possible without the disk, and tells whether a poll has what it waits for. */
+    boolean advance(boolean delivering) {
+        if (window != null && isBehindRing() && next.sequence() >= window.first() && next.sequence() < window.end()) {
+            advance(Shelf.of(window), delivering);
         }
-        poll.fill(next, ring, filter);
-        return poll.isSatisfied();
+        if (!isBehindRing()) {
+            window = null;
+            advance(ring, delivering);
+        } else if (hold == null && next.pending() != null) {
+            window = null;
+        }
+        return poll != null && (poll.isSatisfied() || (poll.isExpired() && !(delivering && needsWindow())));
+    }
+
+    private void advance(Shelf shelf, boolean delivering) {
+        if (poll != null && delivering) {
+            poll.fill(next, shelf, name, filter);
+        } else if (next.pending() == null) {
+            next.seek(shelf, name, filter);
+        }
+    }
+
+    boolean isBehindRing() {
+        return next.sequence() < ring.oldest();
+    }
+
+    /** One that is away needs only to find the first entry that it wants. */
+    boolean needsWindow() {
+        return isBehindRing()
+                && missed == null
+                && (poll != null || next.pending() == null)
+                && (window == null || next.sequence() < window.first() || next.sequence() >= window.end());
+    }
+
+    void expirePoll() {
+        if (poll != null) {
+            poll.expire();
+        }
     }
 
     boolean hasGathered() {
@@ -81,17 +148,15 @@ final class Reader {
                 && poll.entries().get(0).kind() == EncodedEntry.Kind.PROVISIONAL;
     }
 
-    /** Answers the poll, if there is one, with what it has. */
-    void finishPoll(LongSupplier batchIds) {
-        Poll finished = poll;
-        if (finished == null) {
-            return;
-        }
+    /** Answers the poll, which there must be, with what it has. */
+    void finishPoll(LongSupplier batchIds, Traffic.Meter got) {
+        Poll finished = requireNonNull(poll);
         poll = null;
         Cursor start = finished.start();
         long id = start == null ? Frames.EMPTY_BATCH_ID : batchIds.getAsLong();
-        if (start != null && !observer) {
-            outstanding.put(id, start);
+        if (start != null && !isObserver()) {
+            outstanding.put(id, new Batch(start, finished.gathered()));
+            got.add(finished.gathered());
         }
         finished.result().complete(new Delivery(id, finished.entries(), overtaken));
         overtaken = false;
@@ -106,13 +171,16 @@ final class Reader {
         }
     }
 
-    void acknowledge(long batchId) {
-        outstanding.remove(batchId);
+    void acknowledge(long batchId, Traffic.Meter acknowledged) {
+        Batch batch = outstanding.remove(batchId);
+        if (batch != null) {
+            acknowledged.add(batch.content());
+        }
     }
 
     /** An observer keeps no record, and its acknowledgements mean nothing rather than being stale. */
     boolean isOutstanding(long batchId) {
-        return observer || outstanding.containsKey(batchId);
+        return isObserver() || outstanding.containsKey(batchId);
     }
 
     /** Takes back the batches from {@code batchId} on, and what a poll has gathered, so that they come again in order. */
@@ -121,29 +189,32 @@ final class Reader {
             next = requireNonNullElse(poll.start(), next);
             poll.clear();
         }
-        NavigableMap<Long, Cursor> undone = outstanding.tailMap(batchId, true);
+        NavigableMap<Long, Batch> undone = outstanding.tailMap(batchId, true);
         if (!undone.isEmpty()) {
-            next = undone.firstEntry().getValue();
+            next = undone.firstEntry().getValue().start();
             undone.clear();
         }
+        next.lookAgain();
     }
 
-    /** After the ring was cleared: voids every batch, and goes on with whatever comes next. */
-    void startOver() {
+    /** Voids every batch, and goes on from there. */
+    void moveTo(Cursor cursor) {
         rewind(0);
-        next = new Cursor(ring.head(), next.position(), false);
-    }
-
-    /** Whether entries that this observer has not read are gone. */
-    boolean isOvertaken() {
-        return next.sequence() < ring.oldest();
-    }
-
-    void skipTo(Cursor cursor) {
-        if (poll != null) {
-            poll.clear();
-        }
         next = cursor;
-        overtaken = true;
+        missed = null;
+        overtaken = isObserver();
+    }
+
+    StoreStatus.Subscriber status() {
+        Cursor cursor = acknowledged();
+        return new StoreStatus.Subscriber(
+                name,
+                filter.text(),
+                hold == null ? "" : hold.holder().name(),
+                awaySinceMillis,
+                ring.head() - cursor.sequence(),
+                outstanding.size(),
+                cursor.pending(),
+                missed == null ? "" : missed.problem());
     }
 }

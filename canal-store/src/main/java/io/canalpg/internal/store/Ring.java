@@ -2,39 +2,36 @@ package io.canalpg.internal.store;
 
 import static java.util.Objects.requireNonNull;
 
-import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.EncodedEntry;
-import io.canalpg.internal.protocol.Position;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The newest entries, numbered in order of arrival and bounded in count and in bytes. An entry stays until its space
  * is needed. Guarded by the store's lock.
  */
-final class Ring {
+final class Ring implements Shelf {
     private final @Nullable EncodedEntry[] entries;
-    private final @Nullable Checkpoint[] checkpoints;
     private final long capacityBytes;
     private long oldest;
     private long head;
     private long bytes;
-    private Position newest = Position.START;
 
-    Ring(int capacityEntries, long capacityBytes) {
-        if (Integer.bitCount(capacityEntries) != 1) {
-            throw new IllegalArgumentException("not a power of two: " + capacityEntries);
+    Ring(Store.Capacity capacity, long first) {
+        if (Integer.bitCount(capacity.entries()) != 1) {
+            throw new IllegalArgumentException("not a power of two: " + capacity.entries());
         }
-        this.entries = new EncodedEntry[capacityEntries];
-        this.checkpoints = new Checkpoint[capacityEntries];
-        this.capacityBytes = capacityBytes;
+        this.entries = new EncodedEntry[capacity.entries()];
+        this.capacityBytes = capacity.bytes();
+        this.oldest = first;
+        this.head = first;
     }
 
     long oldest() {
         return oldest;
     }
 
-    /** The sequence that the next entry will get. */
-    long head() {
+    @Override
+    public long head() {
         return head;
     }
 
@@ -42,11 +39,8 @@ final class Ring {
         return bytes;
     }
 
-    Position newest() {
-        return newest;
-    }
-
-    EncodedEntry get(long sequence) {
+    @Override
+    public EncodedEntry get(long sequence) {
         return requireNonNull(entries[slot(sequence)]);
     }
 
@@ -55,10 +49,6 @@ final class Ring {
      * ring gets in once the ring is empty.
      */
     boolean tryAdd(EncodedEntry entry, long evictableBelow) {
-        boolean placed = entry.kind() != EncodedEntry.Kind.PROVISIONAL;
-        if (placed && !entry.position().isAfter(newest)) {
-            throw new IllegalStateException("positions must ascend: " + entry.position() + " after " + newest);
-        }
         int size = entry.bytes().length;
         while (oldest < head && (head - oldest == entries.length || bytes + size > capacityBytes)) {
             if (oldest >= evictableBelow) {
@@ -67,10 +57,8 @@ final class Ring {
             bytes -= get(oldest).bytes().length;
             entries[slot(oldest++)] = null;
         }
-        entries[slot(head)] = entry;
-        checkpoints[slot(head++)] = null;
+        entries[slot(head++)] = entry;
         bytes += size;
-        newest = placed ? entry.position() : newest;
         return true;
     }
 
@@ -79,17 +67,6 @@ final class Ring {
             entries[slot(oldest)] = null;
         }
         bytes = 0;
-        newest = Position.START;
-    }
-
-    /** Notes the checkpoint that becomes safe when the newest entry is released. */
-    void markNewest(Checkpoint checkpoint) {
-        checkpoints[slot(head - 1)] = checkpoint;
-    }
-
-    @Nullable
-    Checkpoint checkpointAfter(long sequence) {
-        return checkpoints[slot(sequence)];
     }
 
     private int slot(long sequence) {

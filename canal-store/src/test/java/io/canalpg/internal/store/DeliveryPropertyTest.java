@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Position;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -15,10 +16,12 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Drives the store at random, with crashes, and holds each subscriber to the exact stream that it is owed. */
+/** Drives each kind of store at random, with crashes, and holds each subscriber to the exact stream that it is owed. */
 class DeliveryPropertyTest {
     private static final int TRANSACTIONS = 40;
     private static final int RING_BYTES = 200;
@@ -27,19 +30,27 @@ class DeliveryPropertyTest {
     private final List<Subscriber> consumers = List.of(new Subscriber(""), new Subscriber("ab"), new Subscriber("c"));
     private final Set<Long> batchIds = new HashSet<>();
     private Random random;
-    private MemoryStore store;
+    private Store store;
+    private boolean onDisk;
+    private boolean durable;
+
+    @TempDir
+    private Path folder;
+
     private Progress saved;
     private int nextTransaction;
     private int nextEntry;
 
     static IntStream seeds() {
-        return IntStream.range(0, 100);
+        return IntStream.range(0, 120);
     }
 
     @ParameterizedTest(name = "seed {0}")
     @MethodSource("seeds")
     void nothingIsLostReorderedOrConfirmedEarly(int seed) throws Exception {
         random = new Random(seed);
+        onDisk = seed % 3 > 0;
+        durable = seed % 3 == 1;
         for (int n = 1; n <= TRANSACTIONS; n++) {
             String tables = random.ints(random.nextInt(1, 14), 'a', 'e')
                     .mapToObj(Character::toString)
@@ -48,16 +59,32 @@ class DeliveryPropertyTest {
         }
         restart(Progress.NONE);
 
-        for (int steps = 0; !Entries.after(TRANSACTIONS).equals(store.progress().checkpoint()); steps++) {
+        for (int steps = 0; !isDone(); steps++) {
             assertThat(steps).as("steps without an end").isLessThan(200_000);
-            Checkpoint before = store.progress().checkpoint();
+            Checkpoint before = saved.checkpoints().get("master");
             step(consumers.get(random.nextInt(consumers.size())));
-            assertThat(store.heldBytes()).isLessThanOrEqualTo(2 * RING_BYTES);
-            Checkpoint safe = store.progress().checkpoint();
-            if (!Objects.equals(safe, before)) {
+            assertThat(store.ring.bytes()).isLessThanOrEqualTo(2 * RING_BYTES);
+            assertThat(store.status().bytes()).isLessThan(4000);
+            Checkpoint safe = onDisk ? saved.checkpoints().get("master") : Entries.safe(store);
+            if (!durable && !Objects.equals(safe, before)) {
                 consumers.forEach(consumer -> consumer.requireDoneUpTo(safe));
             }
         }
+    }
+
+    @AfterEach
+    void closeStore() {
+        store.close();
+    }
+
+    private boolean isDone() {
+        return Entries.after(TRANSACTIONS).equals(saved.checkpoints().get("master"))
+                && consumers.stream().allMatch(consumer -> consumer.acknowledged.containsAll(consumer.owed));
+    }
+
+    private void save() {
+        saved = store.progress();
+        store.saved(saved);
     }
 
     private void step(Subscriber consumer) throws InterruptedException {
@@ -71,7 +98,7 @@ class DeliveryPropertyTest {
         } else if (dice < 960) {
             consumer.reconnect();
         } else if (dice < 995) {
-            saved = store.progress();
+            save();
         } else {
             restart(saved);
         }
@@ -82,18 +109,29 @@ class DeliveryPropertyTest {
                 && store.offer(log.get(nextTransaction).get(nextEntry), Duration.ZERO)) {
             if (++nextEntry == log.get(nextTransaction).size()) {
                 nextEntry = 0;
-                store.reached(Entries.after(++nextTransaction));
+                store.reached("master", Entries.after(++nextTransaction));
             }
         }
     }
 
     private void restart(Progress from) {
-        store = new MemoryStore(8, RING_BYTES, from, Entries::filter);
-        nextTransaction =
-                from.checkpoint() == null ? 0 : (int) (from.checkpoint().lsn().value() / 100);
+        if (store != null) {
+            store.close();
+        }
+        Store.Capacity ring = new Store.Capacity(8, RING_BYTES);
+        // A log that holds a few transactions, and not the largest.
+        store = onDisk
+                ? FileStore.open(
+                        ring,
+                        new Retention(folder.resolve("log"), 3000, Duration.ZERO, false, durable),
+                        from,
+                        Entries::filter)
+                : new MemoryStore(ring, from, Entries::filter);
+        Checkpoint checkpoint = from.checkpoints().get("master");
+        nextTransaction = checkpoint == null ? 0 : (int) (checkpoint.lsn().value() / 100);
         nextEntry = 0;
         consumers.forEach(consumer -> store.subscribe(consumer.name(), Entries.filter(consumer.tables)));
-        saved = store.progress();
+        save();
         consumers.forEach(Subscriber::reconnect);
     }
 

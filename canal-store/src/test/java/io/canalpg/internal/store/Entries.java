@@ -16,17 +16,31 @@ final class Entries {
 
     /** A row for each letter of {@code tables}, in the table of that name; DDL for a capital. */
     static List<EncodedEntry> transaction(int n, String tables, int rowBytes) {
+        return transaction("master", n, tables, rowBytes);
+    }
+
+    static List<EncodedEntry> transaction(String source, int n, String tables, int rowBytes) {
         Position begin = Position.begin(0, new Lsn(100L * n));
         List<EncodedEntry> entries = new ArrayList<>();
-        entries.add(new EncodedEntry(EncodedEntry.Kind.BEGIN, begin, List.of(), new byte[1]));
+        entries.add(entry(source, EncodedEntry.Kind.BEGIN, begin, List.of(), new byte[1]));
         for (int i = 0; i < tables.length(); i++) {
             EncodedEntry.Kind kind =
                     Character.isUpperCase(tables.charAt(i)) ? EncodedEntry.Kind.DDL : EncodedEntry.Kind.CHANGE;
             TableName table = new TableName("public", tables.substring(i, i + 1));
-            entries.add(new EncodedEntry(kind, begin.row(i + 1), List.of(table), new byte[rowBytes]));
+            entries.add(entry(source, kind, begin.row(i + 1), List.of(table), new byte[rowBytes]));
         }
-        entries.add(new EncodedEntry(EncodedEntry.Kind.END, begin.end(), List.of(), new byte[1]));
+        entries.add(entry(source, EncodedEntry.Kind.END, begin.end(), List.of(), new byte[1]));
         return entries;
+    }
+
+    /** It was committed at second n. */
+    static EncodedEntry entry(
+            String source, EncodedEntry.Kind kind, Position position, List<TableName> tables, byte[] bytes) {
+        return new EncodedEntry(kind, source, position, 10 * position.lsn().value(), tables, tables.size(), bytes, "");
+    }
+
+    static Checkpoint safe(Store store) {
+        return store.progress().checkpoints().get("master");
     }
 
     static Checkpoint after(int n) {
@@ -52,9 +66,7 @@ final class Entries {
     }
 
     private static String tableOf(EncodedEntry entry) {
-        StringBuilder name = new StringBuilder();
-        entry.passes(table -> !name.append(table.name()).isEmpty());
-        return name.toString();
+        return entry.tables().get(0).name();
     }
 
     static Delivery take(Feed feed, int entries) {

@@ -26,8 +26,8 @@ class MemoryStoreTest {
         commit(1, "ab");
         take(store.observe(Filter.ALL, new Holder("tail", 0)), 99);
 
-        assertThat(store.progress().checkpoint()).isNull();
-        assertThat(store.laggards()).hasValue(List.of());
+        assertThat(Entries.safe(store)).isNull();
+        assertThat(store.status().laggards()).isEmpty();
         assertThat(spell(take(subscribe("late", ""), 99))).isEqualTo("(1ab)");
     }
 
@@ -44,11 +44,11 @@ class MemoryStoreTest {
 
         slow.acknowledge(third.batchId());
         slow.acknowledge(first.batchId());
-        assertThat(store.progress().checkpoint()).isNull();
-        assertThat(store.laggards()).hasValue(List.of("slow"));
+        assertThat(Entries.safe(store)).isNull();
+        assertThat(store.status().laggards()).containsExactly("slow");
 
         slow.acknowledge(second.batchId());
-        assertThat(store.progress().checkpoint()).isEqualTo(after(2));
+        assertThat(Entries.safe(store)).isEqualTo(after(2));
         assertThat(slow.acknowledge(second.batchId())).isFalse();
     }
 
@@ -70,16 +70,16 @@ class MemoryStoreTest {
         commit(1, "ab");
 
         assertThat(spell(poll.getNow(null))).isEqualTo("ab");
-        assertThat(store.progress().checkpoint()).isNull();
+        assertThat(Entries.safe(store)).isNull();
         feed.acknowledge(poll.join().batchId());
-        assertThat(store.progress().checkpoint()).isEqualTo(after(1));
+        assertThat(Entries.safe(store)).isEqualTo(after(1));
     }
 
     @Test
     void aMessageOutsideATransactionHidesNoCommitAtItsLsn() throws Exception {
         Feed first = subscribe("first", "z");
         Position at = Position.before(0, new Lsn(100));
-        store.offer(new EncodedEntry(EncodedEntry.Kind.ALONE, at, List.of(), new byte[1]), Duration.ZERO);
+        store.offer(Entries.entry("master", EncodedEntry.Kind.ALONE, at, List.of(), new byte[1]), Duration.ZERO);
         Delivery message = take(first, 99);
         first.acknowledge(message.batchId());
         Feed late = subscribe("late", "");
@@ -92,43 +92,41 @@ class MemoryStoreTest {
     @Test
     void takingBackProvisionalEntriesHasTheSourceStartOverFromTheLastAcknowledgedCommit() throws Exception {
         EncodedEntry provisional =
-                new EncodedEntry(EncodedEntry.Kind.PROVISIONAL, Position.START, List.of(), new byte[1]);
+                Entries.entry("master", EncodedEntry.Kind.PROVISIONAL, Position.START, List.of(), new byte[1]);
         Feed feed = subscribe("s", "");
         for (int n = 1; n <= 2; n++) {
             store.offer(provisional, Duration.ZERO);
-            store.reached(after(n));
+            store.reached("master", after(n));
         }
         feed.rollBackAll();
-        assertThat(store.takeRewind()).as("nothing had left").isNull();
+        assertThat(store.takeRewind("master")).as("nothing had left").isNull();
         feed.acknowledge(take(feed, 1).batchId());
         long voided = take(feed, 1).batchId();
 
         feed.rollBack(voided);
         store.offer(provisional, Duration.ZERO);
-        store.reached(after(3));
+        store.reached("master", after(3));
 
         assertThat(feed.acknowledge(voided)).isFalse();
         assertThat(spell(take(feed, 9))).isEmpty();
-        assertThat(store.takeRewind())
-                .isEqualTo(after(1))
-                .isEqualTo(store.progress().checkpoint());
+        assertThat(store.takeRewind("master")).isEqualTo(after(1)).isEqualTo(Entries.safe(store));
         store.offer(provisional, Duration.ZERO);
         assertThat(spell(take(feed, 9))).isEqualTo("?");
         feed.close();
-        assertThat(store.takeRewind()).isEqualTo(after(1));
+        assertThat(store.takeRewind("master")).isEqualTo(after(1));
     }
 
     @Test
     void anIdleCheckpointWaitsForWhatCameBeforeIt() throws Exception {
         Feed feed = subscribe("s", "");
         commit(1, "a");
-        store.reached(after(5));
-        assertThat(store.progress().checkpoint()).isNull();
+        store.reached("master", after(5));
+        assertThat(Entries.safe(store)).isNull();
 
         feed.acknowledge(take(feed, 99).batchId());
-        assertThat(store.progress().checkpoint()).isEqualTo(after(5));
-        store.reached(after(6));
-        assertThat(store.progress().checkpoint()).isEqualTo(after(6));
+        assertThat(Entries.safe(store)).isEqualTo(after(5));
+        store.reached("master", after(6));
+        assertThat(Entries.safe(store)).isEqualTo(after(6));
     }
 
     @Test
@@ -150,10 +148,10 @@ class MemoryStoreTest {
     void anAbsentSubscriberHoldsOnlyWhatItsFilterPasses() throws Exception {
         subscribe("s", "z").close();
         commit(1, "a".repeat(100));
-        assertThat(store.progress().checkpoint()).isEqualTo(after(1));
+        assertThat(Entries.safe(store)).isEqualTo(after(1));
 
         commit(2, "a".repeat(100) + "z");
-        assertThat(store.progress().checkpoint()).isEqualTo(after(1));
+        assertThat(Entries.safe(store)).isEqualTo(after(1));
         assertThat(spell(take(subscribe("s", ""), 99))).isEqualTo("(2z)");
     }
 
@@ -222,7 +220,7 @@ class MemoryStoreTest {
         assertThat(store.offer(entries.get(0), Duration.ZERO)).isTrue();
         assertThat(store.offer(entries.get(1), Duration.ZERO)).isTrue();
         assertThat(store.offer(entries.get(2), Duration.ZERO)).isFalse();
-        assertThat(store.heldBytes()).isEqualTo(5000);
+        assertThat(store.ring.bytes()).isEqualTo(5000);
         assertThat(spell(poll.getNow(null))).isEqualTo("(1a");
 
         feed.acknowledge(poll.join().batchId());
@@ -277,7 +275,7 @@ class MemoryStoreTest {
     }
 
     private static MemoryStore open(Progress saved) {
-        return new MemoryStore(16, 1000, saved, Entries::filter);
+        return new MemoryStore(new Store.Capacity(16, 1000), saved, Entries::filter);
     }
 
     private Feed subscribe(String name, String tables) {
@@ -289,6 +287,6 @@ class MemoryStoreTest {
         for (EncodedEntry entry : transaction(n, tables, 10)) {
             assertThat(store.offer(entry, Duration.ZERO)).isTrue();
         }
-        store.reached(after(n));
+        store.reached("master", after(n));
     }
 }

@@ -1,10 +1,15 @@
 package io.canalpg.internal.store.state;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.store.log.Folders;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.List;
+import java.util.stream.Stream;
 
 /** The folder where state lives, locked against other processes until it is closed or this one dies. */
 public final class DataFolder implements AutoCloseable {
@@ -18,7 +23,7 @@ public final class DataFolder implements AutoCloseable {
 
     public static DataFolder lock(Path path) {
         try {
-            FileStateStore.createFolder(path);
+            Folders.create(path);
             FileChannel channel =
                     FileChannel.open(path.resolve(".lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
             if (channel.tryLock() != null) {
@@ -36,6 +41,22 @@ public final class DataFolder implements AutoCloseable {
 
     public StateStore stateOf(String destination) {
         return new FileStateStore(path.resolve(destination));
+    }
+
+    /** For reading alone, beside a daemon that may have the lock. */
+    public static StateStore peek(Path folder, String destination) {
+        return new FileStateStore(folder.resolve(destination));
+    }
+
+    /** Those that have state here. */
+    public List<String> destinations() {
+        return Stream.of(requireNonNullElse(path.toFile().list(), new String[0]))
+                .filter(name -> path.resolve(name)
+                        .resolve(Ledger.DOCUMENT + ".json")
+                        .toFile()
+                        .exists())
+                .sorted()
+                .toList();
     }
 
     @Override

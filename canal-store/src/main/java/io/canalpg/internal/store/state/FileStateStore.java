@@ -1,6 +1,7 @@
 package io.canalpg.internal.store.state;
 
 import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.store.log.Folders;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
@@ -9,14 +10,13 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
 /** A file for each document, replaced by write, sync, rename and sync. No two threads write the same document. */
 final class FileStateStore implements StateStore {
-    private static final boolean SYNCS_FOLDERS =
-            !System.getProperty("os.name", "").startsWith("Windows");
 
     private static final String SUFFIX = ".json";
 
@@ -41,11 +41,13 @@ final class FileStateStore implements StateStore {
     public void write(String name, Object document) {
         Path draft = folder.resolve(name + ".tmp");
         try {
-            createFolder(folder);
+            Folders.create(folder);
             Files.write(draft, Envelope.seal(document));
-            sync(draft, StandardOpenOption.WRITE);
+            try (FileChannel channel = FileChannel.open(draft, StandardOpenOption.WRITE)) {
+                channel.force(true);
+            }
             Files.move(draft, file(name), StandardCopyOption.ATOMIC_MOVE);
-            syncFolder(folder);
+            Folders.sync(folder);
         } catch (IOException e) {
             throw unavailable("write", file(name), e);
         }
@@ -76,11 +78,10 @@ final class FileStateStore implements StateStore {
         if (!Files.isDirectory(folder)) {
             return;
         }
-        try (Stream<Path> files = Files.list(folder)) {
-            for (Path file : files.toList()) {
+        try (Stream<Path> files = Files.walk(folder)) {
+            for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
                 Files.delete(file);
             }
-            Files.delete(folder);
         } catch (IOException e) {
             throw unavailable("remove", folder, e);
         }
@@ -93,28 +94,6 @@ final class FileStateStore implements StateStore {
 
     private Path file(String name) {
         return folder.resolve(name + SUFFIX);
-    }
-
-    /** A new folder is durable only once its parent is synced. */
-    static void createFolder(Path folder) throws IOException {
-        Path parent = folder.toAbsolutePath().getParent();
-        if (parent != null && !Files.isDirectory(folder)) {
-            createFolder(parent);
-            Files.createDirectories(folder);
-            syncFolder(parent);
-        }
-    }
-
-    private static void syncFolder(Path folder) throws IOException {
-        if (SYNCS_FOLDERS) {
-            sync(folder, StandardOpenOption.READ);
-        }
-    }
-
-    private static void sync(Path path, StandardOpenOption mode) throws IOException {
-        try (FileChannel channel = FileChannel.open(path, mode)) {
-            channel.force(true);
-        }
     }
 
     static Failure unavailable(String verb, Path path, IOException cause) {

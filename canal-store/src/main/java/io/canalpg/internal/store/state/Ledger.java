@@ -1,55 +1,85 @@
 package io.canalpg.internal.store.state;
 
 import io.canalpg.internal.protocol.Checkpoint;
-import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.Gap;
 import io.canalpg.internal.protocol.SlotClaim;
+import io.canalpg.internal.protocol.Witness;
 import io.canalpg.internal.store.Progress;
+import io.canalpg.internal.store.Store;
+import io.canalpg.internal.store.log.Bookmark;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.Supplier;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A destination's cursors, checkpoint and slot claim. They are one document, so that no crash leaves a checkpoint
- * ahead of a cursor. What this class returns is durable: it changes only after a write has succeeded.
+ * A destination's cursors, checkpoints and slot claims. They are one document, so that no crash leaves a checkpoint
+ * ahead of a cursor. What this class returns is durable, but for a witness: it changes only after a write has succeeded.
  *
- * <p>The capture thread and the state thread both write, one at a time; any thread reads.
+ * <p>The capture threads and the state thread write, one at a time; any thread reads.
  */
 public final class Ledger {
-    private static final String DOCUMENT = "cursors";
+    static final String DOCUMENT = "cursors";
 
-    /** The stored format. It is keyed by source throughout, so that a destination can come to have several. */
-    record Document(long batchIdFloor, Map<String, Source> sources, Map<String, Subscriber> subscribers) {}
+    /** The stored format. */
+    record Document(
+            long batchIdFloor,
+            Map<String, Source> sources,
+            Map<String, Progress.Place> subscribers,
+            @Nullable Bookmark log) {
+        Progress progress() {
+            Map<String, Checkpoint> checkpoints = new TreeMap<>();
+            sources.forEach((name, source) -> checkpoints.compute(name, (key, none) -> source.checkpoint()));
+            return new Progress(checkpoints, subscribers, batchIdFloor, log);
+        }
+    }
 
-    record Source(@Nullable SlotClaim claim, @Nullable Checkpoint checkpoint) {}
+    /** What is stored of one source. */
+    public record Source(
+            @Nullable SlotClaim claim,
+            @Nullable Checkpoint checkpoint,
+            @Nullable Witness witness,
+            @Nullable Gap gap) {
+        static final Source NEW = new Source(null, null, null, null);
 
-    record Subscriber(String filter, Map<String, SourceCursor> cursors) {}
+        public Source withClaim(@Nullable SlotClaim other) {
+            return new Source(other, checkpoint, witness, gap);
+        }
 
-    record SourceCursor(Position position, boolean begun) {}
+        public Source withGap(@Nullable Gap other) {
+            return new Source(claim, checkpoint, witness, other);
+        }
+    }
 
     private final StateStore store;
-    private final String source;
-    private volatile Progress progress = Progress.NONE;
-    private volatile @Nullable SlotClaim claim;
+    private final Map<String, Optional<Witness>> witnesses = new ConcurrentHashMap<>();
+    private volatile Document document;
 
-    /** Reads what was stored for {@code source}, if anything was. */
-    public Ledger(StateStore store, String source) {
+    /** Reads what was stored, if anything was. */
+    public Ledger(StateStore store) {
         this.store = store;
-        this.source = source;
-        store.read(DOCUMENT, Document.class).ifPresent(this::load);
+        this.document = store.read(DOCUMENT, Document.class)
+                .orElse(new Document(Progress.NONE.batchIdFloor(), Map.of(), Map.of(), null));
+        document.sources().forEach((name, source) -> witnesses.put(name, Optional.ofNullable(source.witness())));
+        if (document.log() == null) {
+            progress().checkpoints().forEach(this::requireCursorsPast);
+        }
     }
 
     /**
      * Moves a destination's state into another store, and tells whether it did: it does not if the target has begun
      * with a slot of its own. The ledger goes last, so a move that is cut short is made again in full.
      */
-    public static boolean move(StateStore from, StateStore to, String source) {
-        if (new Ledger(to, source).claim() != null) {
+    public static boolean move(StateStore from, StateStore to) {
+        if (!new Ledger(to).claims().isEmpty()) {
             return false;
         }
+        new Ledger(from).progress().requireNothingOnlyInLog();
         List<String> names = new ArrayList<>(from.names());
         names.sort(Comparator.comparing(DOCUMENT::equals));
         for (String name : names) {
@@ -60,58 +90,86 @@ public final class Ledger {
     }
 
     public Progress progress() {
-        return progress;
+        return document.progress();
     }
 
-    public @Nullable SlotClaim claim() {
-        return claim;
+    public Source source(String name) {
+        return document.sources().getOrDefault(name, Source.NEW);
     }
 
-    /** Saves the progress, if it has changed. It is taken under the lock, so that an older one cannot overtake it. */
-    public synchronized void save(Supplier<Progress> current) {
-        Progress taken = current.get();
-        if (!taken.equals(progress)) {
-            write(taken, claim);
+    /** Of the sources that have made or adopted anything. */
+    public Map<String, SlotClaim> claims() {
+        Map<String, SlotClaim> claims = new TreeMap<>();
+        document.sources().forEach((name, source) -> claims.compute(name, (key, none) -> source.claim()));
+        return claims;
+    }
+
+    /** The gaps that wait for the operator, by source. */
+    public Map<String, Gap> gaps() {
+        Map<String, Gap> gaps = new TreeMap<>();
+        document.sources().forEach((name, source) -> gaps.compute(name, (key, none) -> source.gap()));
+        return gaps;
+    }
+
+    public @Nullable Witness witness(String source) {
+        return witnesses.getOrDefault(source, Optional.empty()).orElse(null);
+    }
+
+    /** It is saved with the next progress. */
+    public void noteWitness(String source, @Nullable Witness witness) {
+        witnesses.put(source, Optional.ofNullable(witness));
+    }
+
+    /** Saves a store's progress, if it has changed. It is taken under the lock, so that an older one cannot overtake it. */
+    public synchronized void save(Store from) {
+        save(from, Map.of());
+    }
+
+    /** Saves a source's checkpoint whatever is unacknowledged before it, and forgets its gap. */
+    public synchronized void startAt(Store into, String source, Checkpoint checkpoint) {
+        into.startAt(source, checkpoint);
+        save(into, Map.of(source, source(source).withGap(null)));
+    }
+
+    public synchronized void update(String source, UnaryOperator<Source> change) {
+        Map<String, Source> sources = new TreeMap<>(document.sources());
+        sources.put(source, change.apply(source(source)));
+        write(new Document(document.batchIdFloor(), sources, document.subscribers(), document.log()));
+    }
+
+    /** Forgets a source of a group, but for its positions: one that takes its name must go on above them. */
+    public synchronized void forget(String source) {
+        update(source, old -> Source.NEW);
+    }
+
+    private void save(Store from, Map<String, Source> changed) {
+        Progress progress = from.progress();
+        Map<String, Source> sources = new TreeMap<>(document.sources());
+        sources.putAll(changed);
+        // The witnesses are read after the progress, and so are no older.
+        progress.checkpoints().forEach((name, checkpoint) -> {
+            Source source = sources.getOrDefault(name, Source.NEW);
+
+            sources.put(name, new Source(source.claim(), checkpoint, witness(name), source.gap()));
+        });
+        write(new Document(progress.batchIdFloor(), sources, progress.subscribers(), progress.logEnd()));
+        from.saved(progress);
+    }
+
+    private void write(Document next) {
+        if (!next.equals(document)) {
+            store.write(DOCUMENT, next);
+            document = next;
         }
     }
 
-    public synchronized void saveClaim(@Nullable SlotClaim newClaim) {
-        write(progress, newClaim);
-    }
-
-    private void write(Progress newProgress, @Nullable SlotClaim newClaim) {
-        Map<String, Subscriber> subscribers = new TreeMap<>();
-        newProgress.subscribers().forEach((name, place) -> {
-            SourceCursor cursor = new SourceCursor(place.position(), place.begun());
-            subscribers.put(name, new Subscriber(place.filter(), Map.of(source, cursor)));
-        });
-        Map<String, Source> sources = Map.of(source, new Source(newClaim, newProgress.checkpoint()));
-        store.write(DOCUMENT, new Document(newProgress.batchIdFloor(), sources, subscribers));
-        progress = newProgress;
-        claim = newClaim;
-    }
-
-    private void load(Document document) {
-        Source stored = ofSource(document.sources());
-        Checkpoint checkpoint = stored.checkpoint();
-        Map<String, Progress.Place> places = new TreeMap<>();
-        document.subscribers().forEach((name, subscriber) -> {
-            SourceCursor cursor = ofSource(subscriber.cursors());
-            if (checkpoint != null && checkpoint.position().isAfter(cursor.position())) {
+    private void requireCursorsPast(String source, Checkpoint checkpoint) {
+        document.subscribers().forEach((name, place) -> {
+            Progress.SourceCursor cursor = place.cursors().get(source);
+            if (cursor == null || checkpoint.position().isAfter(cursor.position())) {
                 throw Envelope.damaged(
                         store.locate(DOCUMENT), "subscriber \"" + name + "\" stands before the checkpoint");
             }
-            places.put(name, new Progress.Place(subscriber.filter(), cursor.position(), cursor.begun()));
         });
-        progress = new Progress(checkpoint, places, document.batchIdFloor());
-        claim = stored.claim();
-    }
-
-    private <T> T ofSource(Map<String, T> bySource) {
-        T value = bySource.get(source);
-        if (value == null || bySource.size() != 1) {
-            throw Envelope.damaged(store.locate(DOCUMENT), "it is for sources " + bySource.keySet());
-        }
-        return value;
     }
 }

@@ -4,10 +4,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Gap;
 import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.SlotClaim;
+import io.canalpg.internal.protocol.Witness;
+import io.canalpg.internal.store.Filter;
+import io.canalpg.internal.store.MemoryStore;
 import io.canalpg.internal.store.Progress;
+import io.canalpg.internal.store.Store;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -19,13 +25,14 @@ import org.junit.jupiter.api.io.TempDir;
 class LedgerTest {
     private static final SlotClaim CLAIM =
             new SlotClaim(7, "shop", "canal_example", "pgoutput", true, List.of("p"), false);
+    private static final Position ROW = Position.begin(1, Lsn.parse("0/200")).row(3);
     private static final Progress PROGRESS = new Progress(
-            new Checkpoint(7, 2, 1, Lsn.parse("0/100")),
+            Map.of("master", new Checkpoint(7, 2, 1, Lsn.parse("0/100"))),
             Map.of(
                     "1001",
-                    new Progress.Place(
-                            "public\\.订单", Position.begin(1, Lsn.parse("0/200")).row(3), true)),
-            4096);
+                    new Progress.Place("public\\.订单", Map.of("master", new Progress.SourceCursor(ROW, true)), 0, 0, 5)),
+            1L << 31,
+            null);
 
     @TempDir
     private Path folder;
@@ -36,14 +43,17 @@ class LedgerTest {
 
         assertThat(Files.readString(file()).replaceFirst("\"crc32c\":\"\\w{8}\"", "CRC"))
                 .isEqualTo("""
-                {"version":1,CRC,"content":{"batchIdFloor":4096,"sources":{"master":{\
-                "claim":{"systemId":7,"database":"shop","slot":"canal_example","plugin":"pgoutput","ownsSlot":true,\
-                "publications":["p"],"ownsPublications":false},\
-                "checkpoint":{"systemId":7,"timeline":2,"epoch":1,"lsn":"0/100"}}},\
-                "subscribers":{"1001":{"filter":"public\\\\.订单","cursors":{"master":{\
-                "position":"00000001-0000000000000200-000000000003-00000000","begun":true}}}}}}""");
+                        {"version":1,CRC,"content":{"batchIdFloor":2147483648,"sources":{"master":{\
+                        "claim":{"systemId":7,"database":"shop","slot":"canal_example","plugin":"pgoutput","ownsSlot":true,\
+                        "publications":["p"],"ownsPublications":false},\
+                        "checkpoint":{"systemId":7,"timeline":2,"epoch":1,"lsn":"0/100"},\
+                        "witness":{"begin":"00000001-0000000000000200-000000000000-00000001","xid":9,"commitMillis":8,\
+                        "serverStartedMicros":6},"gap":{"code":"SLOT_LOST","problem":"gone.","systemId":7,"accepted":false}}},\
+                        "subscribers":{"1001":{"filter":"public\\\\.订单","cursors":{"master":{\
+                        "position":"00000001-0000000000000200-000000000003-00000000","begun":true}},\
+                        "sequence":0,"transactionStart":0,"awaySinceMillis":5}},"log":null}}""");
         assertThat(open().progress()).isEqualTo(PROGRESS);
-        assertThat(open().claim()).isEqualTo(CLAIM);
+        assertThat(open().source("master").claim()).isEqualTo(CLAIM);
     }
 
     @Test
@@ -75,18 +85,28 @@ class LedgerTest {
         Ledger ledger = open();
         Files.createDirectory(folder.resolve("cursors.tmp"));
 
-        assertThatThrownBy(() -> ledger.save(() -> PROGRESS)).hasMessageStartingWith("STATE_UNAVAILABLE");
-        assertThat(ledger.progress().checkpoint()).isNull();
+        assertThatThrownBy(() -> ledger.save(store())).hasMessageStartingWith("STATE_UNAVAILABLE");
+        assertThat(ledger.progress().checkpoints()).isEmpty();
     }
 
     private void save() {
         Ledger ledger = open();
-        ledger.saveClaim(CLAIM);
-        ledger.save(() -> PROGRESS);
+        ledger.update(
+                "master",
+                source -> source.withClaim(CLAIM).withGap(new Gap(Failure.Code.SLOT_LOST, "gone.", 7, false)));
+        ledger.noteWitness("master", new Witness(Position.begin(1, ROW.lsn()), 9, 8, 6));
+        ledger.save(store());
+    }
+
+    private static Store store() {
+        return new MemoryStore(
+                new Store.Capacity(2, 2),
+                new Progress(PROGRESS.checkpoints(), PROGRESS.subscribers(), 1, null),
+                text -> new Filter(text, table -> true, true));
     }
 
     private Ledger open() {
-        return new Ledger(new FileStateStore(folder), "master");
+        return new Ledger(new FileStateStore(folder));
     }
 
     private Path file() {

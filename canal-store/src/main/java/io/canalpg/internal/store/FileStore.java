@@ -1,0 +1,270 @@
+package io.canalpg.internal.store;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.canalpg.internal.protocol.EncodedEntry;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.SeekTarget;
+import io.canalpg.internal.store.log.Bookmark;
+import io.canalpg.internal.store.log.Log;
+import io.canalpg.internal.store.log.Window;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A store whose ring is the hot tail of a log. An entry may leave the ring once it is written, so a slow subscriber
+ * reads from disk and holds up nobody. On a single server a checkpoint is safe once the entries before it are synced.
+ *
+ * <p>One thread writes and another reads, both without the store's lock. The {@link Archivist} serialises writing and
+ * cleaning, and takes its own lock before the store's.
+ */
+public final class FileStore extends Store {
+    private final Retention retention;
+    private final Log log;
+    private final Archivist archivist;
+    private final ExecutorService loader;
+    private final Set<Reader> loading = new HashSet<>();
+
+    /** The checkpoints may lag behind the log, so that a source resumes with what is there already. */
+    private final Map<String, Position> recovered;
+
+    /** The entries below this are in the log. */
+    private long written;
+
+    /** Those below this are not, or are about to go. */
+    private long oldest;
+
+    /** What the saved cursors still need. */
+    private long savedFloor;
+
+    private FileStore(
+            Capacity capacity, Retention retention, Log log, Progress saved, Function<String, Filter> filters) {
+        super(
+                new Ring(capacity, log.head()),
+                log.start().sequence(),
+                saved,
+                filters,
+                place -> resume(place, log, saved.logEnd() != null));
+        String name =
+                String.valueOf(requireNonNull(retention.folder().getParent()).getFileName());
+        this.retention = retention;
+        this.log = log;
+        this.recovered = log.end().positions();
+        this.written = log.head();
+        this.oldest = log.start().sequence();
+        this.loader = Executors.newSingleThreadExecutor(task -> new Thread(task, "load-" + name));
+        this.archivist = new Archivist(this, log, retention, capacity, "archive-" + name);
+    }
+
+    /** Throws a {@link Failure} if the log is damaged, or if {@code saved} relies on one and this store may not. */
+    public static FileStore open(
+            Capacity capacity, Retention retention, Progress saved, Function<String, Filter> filters) {
+        Progress from = saved;
+        if (!retention.durable()) {
+            saved.requireNothingOnlyInLog();
+            from = new Progress(saved.checkpoints(), saved.subscribers(), saved.batchIdFloor(), null);
+        }
+        Map<String, Position> floors = new TreeMap<>();
+        saved.checkpoints().forEach((source, checkpoint) -> floors.put(source, checkpoint.position()));
+
+        Bookmark end = requireNonNullElse(from.logEnd(), new Bookmark(0, floors, 0));
+        FileStore store = new FileStore(
+                capacity, retention, new Log(retention.folder(), end, retention.segmentBytes()), from, filters);
+        store.start();
+        return store;
+    }
+
+    private static Cursor resume(Progress.Place place, Log log, boolean numbered) {
+        Log.Start start = log.start();
+        long sequence = numbered ? Math.min(place.sequence(), log.head()) : 0;
+        Cursor cursor = Cursor.resume(
+                sequence < start.sequence()
+                        ? sequence
+                        : Math.max(start.sequence(), Math.min(place.transactionStart(), sequence)),
+                place);
+        if (cursor.sequence() == start.sequence()) {
+            cursor.enter(start.begin(), start.before().sequence());
+        }
+        return cursor;
+    }
+
+    private synchronized void start() {
+        markOvertaken();
+        settle();
+        archivist.start();
+    }
+
+    @Override
+    boolean isVoid(EncodedEntry entry) {
+        return !entry.position().isAfter(recovered.getOrDefault(entry.source(), Position.START));
+    }
+
+    @Override
+    long evictableBelow() {
+        return written;
+    }
+
+    @Override
+    long oldestHeld() {
+        return retention.durable() ? oldest : Math.max(oldest, checkpoints.safeBelow());
+    }
+
+    @Override
+    void settled() {
+        checkpoints.passed(retention.durable() ? written : released);
+        archivist.appended(ring.head() - written, put.bytes(), full);
+        for (Reader subscriber : subscribers.values()) {
+            if (subscriber.needsWindow() && broken == null && !loader.isShutdown() && loading.add(subscriber)) {
+                long sequence = subscriber.nextSequence();
+                Window previous = subscriber.window;
+                loader.execute(() -> load(subscriber, sequence, previous));
+            }
+        }
+    }
+
+    private void load(Reader subscriber, long sequence, @Nullable Window previous) {
+        try {
+            Optional<Window> window = log.read(sequence, previous);
+            synchronized (this) {
+                loading.remove(subscriber);
+                subscriber.window = window.orElse(null);
+                settle();
+            }
+        } catch (Failure e) {
+            fail(e);
+        } catch (OutOfMemoryError e) {
+            fail(new Failure(
+                    Failure.Code.ENTRY_TOO_LARGE,
+                    "the heap has no room for an entry of the log.",
+                    "raise -Xmx in JAVA_OPTS, and restart."));
+        }
+    }
+
+    synchronized long head() {
+        return ring.head();
+    }
+
+    /** The next entries to write: about {@code maxBytes} of them. */
+    synchronized List<EncodedEntry> unwritten(long maxBytes) {
+        List<EncodedEntry> entries = new ArrayList<>();
+        for (long bytes = 0; written + entries.size() < ring.head() && bytes < maxBytes; ) {
+            EncodedEntry entry = ring.get(written + entries.size());
+            entries.add(entry);
+            bytes += Log.ENTRY_OVERHEAD_BYTES + entry.bytes().length;
+        }
+        return entries;
+    }
+
+    synchronized void written(long head) {
+        written = head;
+        settled();
+        notifyAll();
+    }
+
+    /** Whether the entries below {@code end} may go. With {@code regardless}, whoever still needs them is overtaken. */
+    synchronized boolean letGo(long end, boolean regardless) {
+        boolean free = end <= released && (!retention.durable() || end <= savedFloor);
+        if (free || regardless) {
+            oldest = end;
+            markOvertaken();
+            settle();
+        }
+        return free || regardless;
+    }
+
+    private void markOvertaken() {
+        for (Reader subscriber : subscribers.values()) {
+            Cursor cursor = subscriber.acknowledged();
+            if (cursor.sequence() < oldest) {
+                subscriber.rewind(0);
+                subscriber.missed = new Failure(
+                        Failure.Code.OVERTAKEN,
+                        "subscriber " + subscriber.name() + " has missed " + (oldest - cursor.sequence())
+                                + " entries, which are no longer in the log: those after "
+                                + (cursor.positions().isEmpty() ? "its start" : new TreeMap<>(cursor.positions()))
+                                + ".",
+                        "to go on without them, run bin/canal rewind --subscriber " + subscriber.name()
+                                + " --to oldest, and copy the tables to it anew with bin/canal snapshot.");
+            }
+        }
+    }
+
+    @Override
+    public Progress progress() {
+        archivist.catchUp();
+        Progress progress;
+        synchronized (this) {
+            // The log is never behind what is known here to be written, and so neither behind the checkpoints.
+            progress = progressAt(retention.durable() ? log.end() : null);
+        }
+        try {
+            if (retention.durable()) {
+                log.sync();
+            }
+            return progress;
+        } catch (Failure e) {
+            fail(e);
+            throw e;
+        }
+    }
+
+    @Override
+    public void saved(Progress progress) {
+        synchronized (this) {
+            savedFloor = progress.subscribers().values().stream()
+                    .mapToLong(Progress.Place::sequence)
+                    .filter(sequence -> sequence >= oldest)
+                    .min()
+                    .orElse(0);
+        }
+        archivist.wake();
+    }
+
+    @Override
+    public Bookmark seek(String name, SeekTarget target) {
+        archivist.catchUp();
+        for (int triesLeft = 2; ; triesLeft--) {
+            long floor;
+            synchronized (this) {
+                subscriber(name);
+                floor = oldestHeld();
+            }
+            Seeker seeker = new Seeker(log, floor);
+            Bookmark found = seeker.find(target);
+            synchronized (this) {
+                if (found.sequence() >= oldestHeld()) {
+                    subscriber(name).moveTo(new Cursor(found.sequence(), found.positions()));
+                    settle();
+                    return found;
+                }
+            }
+            if (triesLeft == 0) {
+                throw seeker.outOfRange();
+            }
+        }
+    }
+
+    @Override
+    public synchronized StoreStatus status() {
+        return statusWith(log.bytes(), retention.maxBytes(), archivist.trouble());
+    }
+
+    @Override
+    public void close() {
+        synchronized (this) {
+            loader.shutdown();
+        }
+        archivist.close();
+    }
+}

@@ -1,0 +1,20 @@
+package io.canalpg.internal.store;
+
+import java.nio.file.Path;
+import java.time.Duration;
+
+/**
+ * Where a file store is, and how much it keeps.
+ *
+ * @param maxAge how long acknowledged entries are kept, if there is room
+ * @param drops whether unacknowledged entries give way when it is full; else the sources wait
+ * @param durable false in a cluster, where the log is one server's own: it then starts empty and proves nothing safe
+ */
+public record Retention(Path folder, long maxBytes, Duration maxAge, boolean drops, boolean durable) {
+    private static final long LARGEST_SEGMENT_BYTES = 32 << 20;
+    private static final int FEWEST_SEGMENTS = 8;
+
+    long segmentBytes() {
+        return Math.min(LARGEST_SEGMENT_BYTES, maxBytes / FEWEST_SEGMENTS);
+    }
+}

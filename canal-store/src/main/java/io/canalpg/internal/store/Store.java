@@ -1,0 +1,406 @@
+package io.canalpg.internal.store;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.EncodedEntry;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.SeekTarget;
+import io.canalpg.internal.store.log.Bookmark;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A destination's entries and their readers. Sources append, event loops read and acknowledge, and the state thread
+ * takes {@link #progress}. This object's monitor guards it all, and is never held over I/O.
+ *
+ * <p>The two kinds differ in when an entry may leave the ring, and in when a checkpoint is safe.
+ */
+public abstract sealed class Store implements AutoCloseable permits MemoryStore, FileStore {
+    public static final int MAX_SUBSCRIBERS = 1024;
+
+    /** Batch ids are reserved far ahead of their use, so that none repeats after a crash. */
+    private static final long BATCH_ID_BLOCK = 1L << 30;
+
+    /** The size of the ring. {@code entries} is a power of two. */
+    public record Capacity(int entries, long bytes) {}
+
+    final Ring ring;
+    final Checkpoints checkpoints;
+    final Map<String, Reader> subscribers = new LinkedHashMap<>();
+    final Traffic.Meter put = new Traffic.Meter();
+    final Traffic.Meter acknowledged = new Traffic.Meter();
+
+    /** Each source's last position. */
+    final Map<String, Position> heads = new HashMap<>();
+
+    /** Every subscriber is past the entries below this. It steps back for one that joins or is moved. */
+    long released;
+
+    /** Whether the last entry offered found no room. */
+    boolean full;
+
+    /** Nothing is served or saved any more. */
+    @Nullable
+    Failure broken;
+
+    private final Function<String, Filter> filters;
+    private final List<Reader> observers = new ArrayList<>();
+
+    private final Traffic.Meter got = new Traffic.Meter();
+    private long releasedTransactionStart;
+    private long nextBatchId;
+    private long blockedNanos;
+    private boolean delivering = true;
+    private @Nullable Failure ended;
+    private @Nullable Failure closed;
+
+    Store(
+            Ring ring,
+            long oldest,
+            Progress saved,
+            Function<String, Filter> filters,
+            Function<Progress.Place, Cursor> resume) {
+        this.ring = ring;
+        this.checkpoints = new Checkpoints(saved.checkpoints());
+        this.filters = filters;
+        this.nextBatchId = saved.batchIdFloor();
+        this.released = oldest;
+        this.releasedTransactionStart = oldest;
+        saved.subscribers().forEach((name, place) -> {
+            Reader subscriber = new Reader(name, ring, resume.apply(place), filters.apply(place.filter()));
+            subscriber.awaySinceMillis =
+                    place.awaySinceMillis() == 0 ? subscriber.awaySinceMillis : place.awaySinceMillis();
+            subscribers.put(name, subscriber);
+        });
+    }
+
+    /** Whether an entry is dropped on its way in. */
+    abstract boolean isVoid(EncodedEntry entry);
+
+    abstract long evictableBelow();
+
+    /** The oldest entry that a subscriber could still be given, now and after a restart. */
+    abstract long oldestHeld();
+
+    /** Called last whenever anything has moved. */
+    abstract void settled();
+
+    /** Batches have been rolled back, or a filter has changed. */
+    void takenBack() {}
+
+    void handingOut(Reader reader) {}
+
+    /** May wait for the disk. What it returns is to be saved, and then reported as {@link #saved}. */
+    public abstract Progress progress();
+
+    public void saved(Progress progress) {}
+
+    /** Moves a subscriber to a transaction's start, voiding its batches. May wait for the disk. */
+    public abstract Bookmark seek(String subscriber, SeekTarget target);
+
+    public abstract StoreStatus status();
+
+    /** Once after the stream has started over, the checkpoint from which the source is to fill the ring again. */
+    public @Nullable Checkpoint takeRewind(String source) {
+        return null;
+    }
+
+    /** For a source that has the store to itself. */
+    public Inlet inlet(String source) {
+        return new Inlet() {
+            @Override
+            public boolean offer(EncodedEntry entry, Duration patience) throws InterruptedException {
+                return Store.this.offer(entry, patience);
+            }
+
+            @Override
+            public void reached(Checkpoint checkpoint) {
+                Store.this.reached(source, checkpoint);
+            }
+        };
+    }
+
+    final synchronized boolean offer(EncodedEntry entry, Duration patience) throws InterruptedException {
+        if (tryAppend(entry)) {
+            return true;
+        }
+        long start = System.nanoTime();
+        try {
+            do {
+                long left = patience.toNanos() - (System.nanoTime() - start);
+                if (left <= 0) {
+                    return false;
+                }
+                TimeUnit.NANOSECONDS.timedWait(this, left);
+            } while (!tryAppend(entry));
+            return true;
+        } finally {
+            blockedNanos += System.nanoTime() - start;
+        }
+    }
+
+    private boolean tryAppend(EncodedEntry entry) {
+        if (broken != null) {
+            throw broken;
+        }
+        if (isVoid(entry)) {
+            return true;
+        }
+        boolean placed = entry.kind() != EncodedEntry.Kind.PROVISIONAL;
+        Position head = heads.getOrDefault(entry.source(), Position.START);
+        if (placed && !entry.position().isAfter(head)) {
+            throw new IllegalStateException("positions must ascend: " + entry.position() + " after " + head);
+        }
+        full = !ring.tryAdd(entry, evictableBelow());
+        if (!full) {
+            heads.put(entry.source(), placed ? entry.position() : head);
+            put.count(entry);
+            if (entry.kind().closes()) {
+                put.time();
+            }
+        }
+        settle();
+        return !full;
+    }
+
+    synchronized void reached(String source, Checkpoint checkpoint) {
+        checkpoints.reached(ring.head(), source, checkpoint);
+        settled();
+    }
+
+    /** Makes a checkpoint safe whatever is before it: a source's first, or its next after a gap. */
+    public synchronized void startAt(String source, Checkpoint checkpoint) {
+        checkpoints.raise(source, checkpoint);
+    }
+
+    /** No more will come. Readers get what there is, and then this failure; null takes that back. */
+    public synchronized void end(@Nullable Failure failure) {
+        ended = failure;
+        settle();
+    }
+
+    /** Something on the way in, or on disk, is beyond repair. Nothing more is taken, served or saved. */
+    public synchronized void fail(Failure failure) {
+        broken = requireNonNullElse(broken, failure);
+        settle();
+        notifyAll();
+    }
+
+    /** While not, polls find nothing. */
+    public synchronized void deliver(boolean wanted) {
+        delivering = wanted;
+        settle();
+    }
+
+    /** Ends every feed and refuses new ones, so that progress stands still for a last save. */
+    public synchronized void evictAll(Failure failure) {
+        closed = failure;
+        for (Reader reader :
+                Stream.concat(subscribers.values().stream(), observers.stream()).toList()) {
+            if (reader.hold != null) {
+                reader.hold.announceEviction();
+            }
+            revoke(reader, failure);
+        }
+    }
+
+    /** Adds a subscriber unless it exists, and tells whether it did. A null filter leaves the present one. */
+    public synchronized boolean subscribe(String name, @Nullable Filter filter) {
+        Reader subscriber = subscribers.get(name);
+        if (subscriber == null) {
+            if (subscribers.size() >= MAX_SUBSCRIBERS) {
+                throw new Failure(
+                        Failure.Code.BAD_REQUEST,
+                        "the destination has " + MAX_SUBSCRIBERS + " subscribers, which is the limit.",
+                        "remove those that are no longer used, with bin/canal subscriber --remove.");
+            }
+            long start = releasedTransactionStart >= oldestHeld()
+                    ? releasedTransactionStart
+                    : Math.max(released, oldestHeld());
+            subscribers.put(
+                    name,
+                    new Reader(name, ring, new Cursor(start, Map.of()), filter == null ? filters.apply("") : filter));
+        } else if (filter != null) {
+            subscriber.narrow(filter);
+            takenBack();
+        }
+        settle();
+        return subscriber == null;
+    }
+
+    /** Gives up a subscriber's place, and tells whether it had one. */
+    public synchronized boolean unsubscribe(String name) {
+        Reader subscriber = subscribers.remove(name);
+        if (subscriber != null) {
+            revoke(subscriber, notSubscribed(name));
+            settle();
+        }
+        return subscriber != null;
+    }
+
+    /** Starts reading as a subscriber. Another holder's feed ends, and {@code displaced} gets that holder's name. */
+    public synchronized Feed attach(String name, Holder holder, Consumer<String> displaced) {
+        Reader subscriber = subscriber(name);
+        Hold earlier = subscriber.hold;
+        if (earlier != null && earlier.holder().name().equals(holder.name())) {
+            return earlier;
+        }
+        if (earlier != null && earlier.holder().askedAtNanos() - holder.askedAtNanos() > 0) {
+            throw takenOver(name, earlier.holder());
+        }
+        if (earlier != null) {
+            earlier.revoke(takenOver(name, holder));
+            displaced.accept(earlier.holder().name());
+        }
+        return hold(subscriber, holder);
+    }
+
+    /** Starts reading at the oldest whole transaction in the ring, without holding or releasing anything. */
+    public synchronized Feed observe(Filter filter, Holder holder) {
+        Reader observer = new Reader("", ring, new Cursor(ring.oldest(), Map.of()), filter);
+        Feed feed = hold(observer, holder);
+        observers.add(observer);
+        return feed;
+    }
+
+    @Override
+    public void close() {}
+
+    /** With {@code logEnd} null, a cursor is worth no more than the checkpoint. */
+    final Progress progressAt(@Nullable Bookmark logEnd) {
+        if (broken != null) {
+            throw broken;
+        }
+        Map<String, Checkpoint> safe = checkpoints.safe();
+        Map<String, Progress.Place> places = new TreeMap<>();
+        subscribers.forEach((name, subscriber) -> {
+            Cursor cursor = subscriber.acknowledged();
+            String filter = subscriber.filter().text();
+            places.put(
+                    name,
+                    logEnd == null
+                            ? new Progress.Place(filter, cursor.saved(safe), 0, 0, subscriber.awaySinceMillis)
+                            : new Progress.Place(
+                                    filter,
+                                    cursor.saved(Map.of()),
+                                    cursor.sequence(),
+                                    cursor.transactionStart(),
+                                    subscriber.awaySinceMillis));
+        });
+        return new Progress(safe, places, (nextBatchId / BATCH_ID_BLOCK + 2) * BATCH_ID_BLOCK, logEnd);
+    }
+
+    final StoreStatus statusWith(long bytes, long capacityBytes, String trouble) {
+        return new StoreStatus(
+                bytes,
+                capacityBytes,
+                full ? OptionalLong.of(evictableBelow()) : OptionalLong.empty(),
+                TimeUnit.NANOSECONDS.toMillis(blockedNanos),
+                trouble,
+                broken,
+                put.read(),
+                got.read(),
+                acknowledged.read(),
+                subscribers.values().stream().map(Reader::status).toList());
+    }
+
+    /** Brings every reader up to date, and releases what all subscribers have passed. With none, nothing is. */
+    final void settle() {
+        Cursor slowest = null;
+        for (Reader subscriber : subscribers.values()) {
+            serve(subscriber);
+            Cursor cursor = subscriber.acknowledged();
+            if (subscriber.missed == null && (slowest == null || cursor.sequence() < slowest.sequence())) {
+                slowest = cursor;
+            }
+        }
+        for (Reader observer : observers) {
+            if (observer.isBehindRing()) {
+                observer.moveTo(new Cursor(ring.oldest(), Map.of()));
+            }
+            serve(observer);
+        }
+        if (slowest != null) {
+            if (full && slowest.sequence() != released) {
+                notifyAll();
+            }
+            released = slowest.sequence();
+            releasedTransactionStart = slowest.transactionStart();
+        }
+        settled();
+    }
+
+    private void serve(Reader reader) {
+        Failure refusal = broken == null ? reader.missed : broken;
+        if (refusal != null) {
+            reader.failPoll(refusal);
+        } else if (reader.advance(delivering) && (ended == null || reader.hasGathered())) {
+            finishPoll(reader);
+        } else if ((full || ended != null) && reader.hasGathered()) {
+            finishPoll(reader);
+        } else if (ended != null && !(delivering && reader.needsWindow())) {
+            reader.failPoll(ended);
+        }
+    }
+
+    private void finishPoll(Reader reader) {
+        handingOut(reader);
+        reader.finishPoll(() -> nextBatchId++, got);
+    }
+
+    final Reader subscriber(String name) {
+        Reader subscriber = subscribers.get(name);
+        if (subscriber == null) {
+            throw notSubscribed(name);
+        }
+        return subscriber;
+    }
+
+    final void forgetObserver(Reader reader) {
+        observers.remove(reader);
+    }
+
+    final boolean isClosed() {
+        return closed != null;
+    }
+
+    private Hold hold(Reader reader, Holder holder) {
+        if (closed != null) {
+            throw closed;
+        }
+        Hold hold = new Hold(this, reader, holder);
+        reader.hold = hold;
+        reader.awaySinceMillis = 0;
+        return hold;
+    }
+
+    private static void revoke(Reader reader, Failure why) {
+        if (reader.hold != null) {
+            reader.hold.revoke(why);
+        }
+    }
+
+    private static Failure takenOver(String name, Holder by) {
+        return new Failure(
+                Failure.Code.TAKEN_OVER,
+                "subscriber \"" + name + "\" is now read by " + by + ".",
+                "give each consumer a subscriber name of its own.");
+    }
+
+    private static Failure notSubscribed(String name) {
+        return new Failure(Failure.Code.NOT_SUBSCRIBED, "\"" + name + "\" is not a subscriber.", "subscribe first.");
+    }
+}

@@ -1,0 +1,174 @@
+package io.canalpg.internal.store.group;
+
+import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.EncodedEntry;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.store.Inlet;
+import io.canalpg.internal.store.Store;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Feeds one store from several sources. Each gathers a transaction in a lane of its own, and only a whole one goes on, by
+ * the merger's thread: so transactions never interleave, and a source that dies in the middle of one blocks no other.
+ * The lanes are served in turns, each of at most a lane's worth and one transaction. This object's monitor guards them.
+ */
+public final class Merger implements AutoCloseable {
+    private static final long LANE_BYTES = 512 << 10;
+    private static final Duration TICK = Duration.ofMillis(200);
+
+    /** Where large transactions wait, and the most that one may take. */
+    public record Spool(Path folder, long maxBytes) {}
+
+    /** What a lane has ready: whole transactions, and the last checkpoint that they lead up to. */
+    private record Turn(
+            Inlet into, List<Parcel> parcels, @Nullable Checkpoint checkpoint) {}
+
+    private final Store store;
+    private final Spool spool;
+    private final List<Lane> lanes = new ArrayList<>();
+    private final Queue<Lane> ready = new ArrayDeque<>();
+    private final Thread thread;
+    private volatile boolean closed;
+
+    public Merger(Store store, Spool spool, String name) {
+        this.store = store;
+        this.spool = spool;
+        this.thread = new Thread(this::run, "merge-" + name);
+        thread.start();
+    }
+
+    public synchronized Inlet lane(String source) {
+        Lane lane = new Lane(store.inlet(source));
+        lanes.add(lane);
+        return lane;
+    }
+
+    private void run() {
+        try {
+            for (Turn turn = nextTurn(); turn != null; turn = nextTurn()) {
+                take(turn);
+            }
+        } catch (Failure e) {
+            store.fail(e);
+        } catch (InterruptedException | RuntimeException | Error e) {
+            store.fail(new Failure(
+                    Failure.Code.INTERNAL,
+                    "the group's merger has died of " + e + ".",
+                    "restart the server, and report this."));
+        }
+    }
+
+    private synchronized @Nullable Turn nextTurn() throws InterruptedException {
+        while (ready.isEmpty() && !closed) {
+            wait();
+        }
+        notifyAll();
+        return closed ? null : ready.remove().empty();
+    }
+
+    private void take(Turn turn) throws InterruptedException {
+        try {
+            for (Parcel parcel : turn.parcels()) {
+                for (EncodedEntry entry = parcel.next(); entry != null; entry = parcel.next()) {
+                    while (!turn.into().offer(entry, TICK)) {
+                        if (closed) {
+                            return;
+                        }
+                    }
+                }
+            }
+            if (turn.checkpoint() != null) {
+                turn.into().reached(turn.checkpoint());
+            }
+        } finally {
+            turn.parcels().forEach(Parcel::close);
+        }
+    }
+
+    /** After the sources have ended. */
+    @Override
+    public synchronized void close() {
+        closed = true;
+        notifyAll();
+        for (Lane lane : lanes) {
+            lane.empty().parcels().forEach(Parcel::close);
+            lane.open.close();
+        }
+    }
+
+    private final class Lane implements Inlet {
+        private final Inlet into;
+        private List<Parcel> whole = new ArrayList<>();
+        private long wholeBytes;
+        private @Nullable Checkpoint checkpoint;
+
+        /** Owned by the source's capture thread. */
+        private Parcel open = new Parcel(spool);
+
+        Lane(Inlet into) {
+            this.into = into;
+        }
+
+        @Override
+        public boolean offer(EncodedEntry entry, Duration patience) throws InterruptedException {
+            if (entry.kind() == EncodedEntry.Kind.BEGIN || entry.kind().standsAlone()) {
+                if (!awaitRoom(patience)) {
+                    return false;
+                }
+                // What is still open was cut off by a gap.
+                open.close();
+                open = new Parcel(spool);
+            }
+            open.add(entry);
+            if (entry.kind().closes()) {
+                synchronized (Merger.this) {
+                    joinQueue();
+                    whole.add(open);
+                    wholeBytes += open.bytes();
+                }
+                open = new Parcel(spool);
+            }
+            return true;
+        }
+
+        @Override
+        public void reached(Checkpoint next) {
+            synchronized (Merger.this) {
+                joinQueue();
+                checkpoint = next;
+            }
+        }
+
+        private boolean awaitRoom(Duration patience) throws InterruptedException {
+            synchronized (Merger.this) {
+                long deadline = System.nanoTime() + patience.toNanos();
+                while (wholeBytes >= LANE_BYTES && deadline - System.nanoTime() > 0) {
+                    TimeUnit.NANOSECONDS.timedWait(Merger.this, deadline - System.nanoTime());
+                }
+                return wholeBytes < LANE_BYTES;
+            }
+        }
+
+        private void joinQueue() {
+            if (whole.isEmpty() && checkpoint == null) {
+                ready.add(this);
+                Merger.this.notifyAll();
+            }
+        }
+
+        Turn empty() {
+            Turn turn = new Turn(into, whole, checkpoint);
+            whole = new ArrayList<>();
+            wholeBytes = 0;
+            checkpoint = null;
+            return turn;
+        }
+    }
+}

@@ -1,0 +1,30 @@
+package io.canalpg.internal.store.log;
+
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** A new name in a folder is durable only once the folder is synced. */
+public final class Folders {
+    private static final boolean CAN_SYNC = !System.getProperty("os.name", "").startsWith("Windows");
+
+    private Folders() {}
+
+    public static void create(Path folder) throws IOException {
+        Path parent = folder.toAbsolutePath().getParent();
+        if (parent != null && !Files.isDirectory(folder)) {
+            create(parent);
+            Files.createDirectories(folder);
+            sync(parent);
+        }
+    }
+
+    public static void sync(Path folder) throws IOException {
+        if (CAN_SYNC) {
+            try (FileChannel channel = FileChannel.open(folder)) {
+                channel.force(true);
+            }
+        }
+    }
+}

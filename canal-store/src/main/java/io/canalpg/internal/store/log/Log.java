@@ -1,0 +1,280 @@
+package io.canalpg.internal.store.log;
+
+import static java.util.Objects.requireNonNull;
+
+import io.canalpg.internal.protocol.EncodedEntry;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentNavigableMap;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiPredicate;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Numbered entries on disk, in segments. One thread at a time appends, removes or closes; any may read, seek or sync
+ * meanwhile, and sees only whole appends.
+ */
+public final class Log implements AutoCloseable {
+    private static final int WRITE_BUFFER_BYTES = 256 << 10;
+    private static final int WINDOW_BYTES = 1 << 20;
+
+    /** What an entry weighs beside its bytes, on disk or in memory. */
+    public static final int ENTRY_OVERHEAD_BYTES = 96;
+
+    /** The oldest entry that there is. {@code begin} opened its transaction, unless it is that itself. */
+    public record Start(
+            long sequence, Bookmark before, @Nullable EncodedEntry begin) {}
+
+    /** The oldest segment, as far as cleaning cares: it has the entries below {@code end}. */
+    public record Oldest(long end, long writtenMillis, boolean isOnlyOne) {}
+
+    private final Path folder;
+    private final long segmentBytes;
+    private final ConcurrentNavigableMap<Long, Segment> segments;
+    private final RecordWriter out = new RecordWriter(WRITE_BUFFER_BYTES);
+
+    /** The files that have been written since the last sync. */
+    private final Set<Path> dirty = ConcurrentHashMap.newKeySet();
+
+    private @Nullable FileChannel active;
+
+    /** Replaced, and never changed. */
+    private volatile Trail tail;
+
+    private final AtomicLong bytes;
+
+    /** Recovers the log that ends at {@code end}. Throws a {@link Failure} if it is damaged before that. */
+    public Log(Path folder, Bookmark end, long segmentBytes) {
+        this.folder = folder;
+        this.segmentBytes = segmentBytes;
+        this.segments = new ConcurrentSkipListMap<>(Recovery.recover(folder, end.sequence()));
+        this.tail = new Trail(end, end.sequence(), null);
+        this.bytes = new AtomicLong(
+                segments.values().stream().mapToLong(Segment::bytes).sum());
+    }
+
+    public static void erase(Path folder) {
+        Recovery.recover(folder, 0);
+        try {
+            Files.deleteIfExists(folder);
+        } catch (IOException e) {
+            throw Segment.explain(folder, e);
+        }
+    }
+
+    public long bytes() {
+        return bytes.get();
+    }
+
+    public long freeBytes() throws IOException {
+        Folders.create(folder);
+        return folder.toFile().getUsableSpace();
+    }
+
+    /** The number that the next entry will get. */
+    public long head() {
+        return tail.sequence();
+    }
+
+    /** The end of the last whole transaction. */
+    public Bookmark end() {
+        return tail.lastBoundary();
+    }
+
+    public Start start() {
+        Trail newest = tail;
+        Map.Entry<Long, Segment> oldest = segments.firstEntry();
+        Trail trail = oldest == null ? newest : oldest.getValue().trail();
+        return new Start(trail.sequence(), trail.lastBoundary(), trail.begin());
+    }
+
+    public Optional<Oldest> oldest() {
+        return Optional.ofNullable(segments.firstEntry())
+                .map(Map.Entry::getValue)
+                .map(segment -> {
+                    Long next = segments.higherKey(segment.first());
+                    return new Oldest(next == null ? head() : next, segment.writtenMillis(), next == null);
+                });
+    }
+
+    /** Appends all of them to one segment, or on a failure none. */
+    public void append(List<EncodedEntry> entries) throws IOException {
+        Segment last = segments.isEmpty() ? null : segments.lastEntry().getValue();
+        if (last == null || last.bytes() >= segmentBytes) {
+            close();
+        }
+        Trail trail = tail.copy();
+        FileChannel file = active;
+        Segment segment = file == null ? null : last;
+        Path path = segment == null ? Segment.fileOf(folder, trail.sequence()) : segment.file();
+        long sizeBefore = segment == null ? 0 : segment.bytes();
+        if (file == null) {
+            Folders.create(folder);
+            file = FileChannel.open(path, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+        }
+        try {
+            out.aimAt(file, sizeBefore);
+            segment = segment == null ? Segment.begin(path, trail, last, out) : segment;
+            for (EncodedEntry entry : entries) {
+                out.append(entry);
+                trail.pass(entry);
+            }
+            out.flush();
+        } catch (IOException e) {
+            file.truncate(sizeBefore);
+            if (active == null) {
+                file.close();
+            }
+            throw e;
+        }
+        active = file;
+        dirty.add(path);
+        bytes.addAndGet(out.end() - sizeBefore);
+        segments.put(segment.first(), segment.resized(out.end(), System.currentTimeMillis()));
+        tail = trail;
+    }
+
+    /** Makes durable what was appended before this call. After a failure, nothing that was unsynced can be trusted. */
+    public synchronized void sync() {
+        Path current = folder;
+        try {
+            List<Path> files = List.copyOf(dirty);
+            for (Path file : files) {
+                current = file;
+                dirty.remove(file);
+                try (FileChannel channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
+                    channel.force(false);
+                } catch (NoSuchFileException e) {
+                    requireCleaned(file, e);
+                }
+            }
+            if (!files.isEmpty()) {
+                Folders.sync(folder);
+            }
+        } catch (IOException e) {
+            throw Segment.explain(current, e);
+        }
+    }
+
+    public void removeOldest() throws IOException {
+        if (segments.size() == 1) {
+            close();
+        }
+        Segment oldest = requireNonNull(segments.pollFirstEntry()).getValue();
+        bytes.addAndGet(-oldest.bytes());
+        dirty.remove(oldest.file());
+        Files.deleteIfExists(oldest.file());
+        // Or a power cut could bring back this one and not the next, which would look like a hole.
+        Folders.sync(folder);
+    }
+
+    /** Entries from {@code sequence} on; nothing if they have been cleaned away. {@code previous} spares a search. */
+    public Optional<Window> read(long sequence, @Nullable Window previous) {
+        Map.Entry<Long, Segment> found = segments.floorEntry(sequence);
+        if (found == null) {
+            return Optional.empty();
+        }
+        Segment segment = found.getValue();
+        boolean follows = previous != null && previous.end() == sequence && previous.segment() == segment.first();
+        return scan(segment, follows ? requireNonNull(previous).endOffset() : segment.entriesAt(), in -> {
+            for (long skipped = follows ? sequence : segment.first(); skipped < sequence; skipped++) {
+                in.next();
+            }
+            List<EncodedEntry> entries = new ArrayList<>();
+            long start = in.offset();
+            do {
+                entries.add(in.next());
+            } while (in.hasNext() && in.offset() - start + (long) ENTRY_OVERHEAD_BYTES * entries.size() < WINDOW_BYTES);
+            return new Window(sequence, entries, segment.first(), in.offset());
+        });
+    }
+
+    /**
+     * The boundary before the first transaction that {@code isTarget} accepts with its number, or else the end.
+     *
+     * @param isBefore whether no transaction before a boundary is accepted. It picks the segment to start in
+     */
+    public Bookmark find(Predicate<Bookmark> isBefore, BiPredicate<Long, EncodedEntry> isTarget) {
+        Bookmark end = end();
+        List<Segment> all = List.copyOf(segments.values());
+        int from = 0;
+        while (from + 1 < all.size()
+                && isBefore.test(all.get(from + 1).before())
+                && !opensTarget(all.get(from + 1), isTarget)) {
+            from++;
+        }
+        for (Segment segment : all.subList(from, all.size())) {
+            if (opensTarget(segment, isTarget)) {
+                return segment.before();
+            }
+            Optional<Bookmark> found = scan(segment, segment.entriesAt(), in -> search(in, segment.trail(), isTarget));
+            if (found.isPresent()) {
+                return found.get();
+            }
+        }
+        return end;
+    }
+
+    private static boolean opensTarget(Segment segment, BiPredicate<Long, EncodedEntry> isTarget) {
+        return segment.begin() != null && isTarget.test(segment.before().sequence(), segment.begin());
+    }
+
+    private static @Nullable Bookmark search(RecordReader in, Trail trail, BiPredicate<Long, EncodedEntry> isTarget)
+            throws IOException {
+        while (in.hasNext()) {
+            EncodedEntry entry = in.next();
+            if ((entry.kind() == EncodedEntry.Kind.BEGIN || entry.kind().standsAlone())
+                    && isTarget.test(trail.sequence(), entry)) {
+                return trail.here();
+            }
+            trail.pass(entry);
+        }
+        return null;
+    }
+
+    private interface Scan<T> {
+        @Nullable
+        T of(RecordReader in) throws IOException;
+    }
+
+    private <T> Optional<T> scan(Segment segment, long from, Scan<T> scan) {
+        try {
+            try (FileChannel file = FileChannel.open(segment.file())) {
+                return Optional.ofNullable(scan.of(new RecordReader(file, from, segment.bytes())));
+            } catch (NoSuchFileException e) {
+                requireCleaned(segment.file(), e);
+                return Optional.empty();
+            }
+        } catch (IOException e) {
+            throw Segment.explain(segment.file(), e);
+        }
+    }
+
+    private void requireCleaned(Path file, NoSuchFileException cause) throws IOException {
+        if (segments.containsKey(Segment.firstOf(file).orElseThrow())) {
+            throw (IOException) new RecordReader.Damage(0, "it is missing").initCause(cause);
+        }
+    }
+
+    /** The next append starts a new segment. */
+    @Override
+    public void close() throws IOException {
+        FileChannel file = active;
+        active = null;
+        if (file != null) {
+            file.close();
+        }
+    }
+}

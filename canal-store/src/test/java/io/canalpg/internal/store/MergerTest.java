@@ -1,0 +1,100 @@
+package io.canalpg.internal.store;
+
+import static io.canalpg.internal.store.Entries.spell;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import io.canalpg.internal.protocol.EncodedEntry;
+import io.canalpg.internal.store.group.Merger;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class MergerTest {
+    @TempDir
+    private Path folder;
+
+    private Store store = new MemoryStore(new Store.Capacity(16, 1 << 20), Progress.NONE, Entries::filter);
+    private Merger merger;
+    private Feed feed;
+
+    @BeforeEach
+    void open() {
+        merger = new Merger(store, new Merger.Spool(folder, 4 << 20), "test");
+        store.subscribe("s", null);
+        feed = store.attach("s", new Holder("holder", 0), displaced -> {});
+    }
+
+    @AfterEach
+    void close() {
+        merger.close();
+    }
+
+    @Test
+    void aSourceThatStallsInsideALargeTransactionBlocksNoOther() throws Exception {
+        Inlet stalled = merger.lane("a");
+        List<EncodedEntry> large = Entries.transaction("a", 9, "aaaaaaaa", 300_000);
+        offer(stalled, large.subList(0, 8));
+        Inlet other = merger.lane("b");
+        offer(other, Entries.transaction("b", 1, "b", 1));
+        other.reached(Entries.after(1));
+        assertThat(next(3)).isEqualTo("(1b)");
+        await().until(() -> store.progress().checkpoints().equals(Map.of("b", Entries.after(1))));
+
+        offer(stalled, large.subList(8, 10));
+        assertThat(next(10)).isEqualTo("(9aaaaaaaa)");
+        assertThatThrownBy(() -> offer(stalled, Entries.transaction("a", 10, "aaaaaa", 1 << 20)))
+                .hasMessageStartingWith("SPOOL_FULL");
+    }
+
+    @Test
+    void aBusySourceGetsOneTurnAtATime() throws Exception {
+        Inlet busy = merger.lane("a");
+        int n = 1;
+        for (; busy.offer(Entries.transaction("a", n, "a", 1).get(0), Duration.ofMillis(n < 9 ? 100 : 0)); n++) {
+            offer(busy, Entries.transaction("a", n, "a", 600_000).subList(1, 3));
+        }
+        offer(merger.lane("b"), Entries.transaction("b", 1, "b", 1));
+        String before = next(3 * (n - 1));
+        offer(busy, Entries.transaction("a", n, "a", 1));
+
+        assertThat(before + next(6)).endsWith("(1b)(" + n + "a)");
+    }
+
+    @Test
+    void aTransactionThatAnotherSourceCutsIntoAfterARestartGetsItsBeginAgain() throws Exception {
+        offer(merger.lane("a"), Entries.transaction("a", 5, "xy", 1));
+        assertThat(next(2)).isEqualTo("(5x");
+        merger.close();
+        store = new MemoryStore(new Store.Capacity(16, 1 << 20), store.progress(), Entries::filter);
+        open();
+
+        offer(merger.lane("b"), Entries.transaction("b", 1, "b", 1));
+        offer(merger.lane("a"), Entries.transaction("a", 5, "xy", 1));
+        assertThat(next(6)).isEqualTo("(1b)(5y)");
+    }
+
+    private static void offer(Inlet inlet, List<EncodedEntry> entries) throws InterruptedException {
+        for (EncodedEntry entry : entries) {
+            assertThat(inlet.offer(entry, Duration.ofMinutes(1))).isTrue();
+        }
+    }
+
+    private String next(int entries) {
+        StringBuilder all = new StringBuilder();
+        for (int left = entries; left > 0; ) {
+            Delivery batch =
+                    feed.poll(new Demand(1, Long.MAX_VALUE, false, false)).join();
+            all.append(spell(batch));
+            feed.acknowledge(batch.batchId());
+            left -= batch.entries().size();
+        }
+        return all.toString();
+    }
+}
