@@ -65,6 +65,8 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
           <skipTests>${skipTests}</skipTests>
+          <!-- These tests mostly wait for other processes. -->
+          <forkCount>2</forkCount>
         </configuration>
         <executions>
           <execution>

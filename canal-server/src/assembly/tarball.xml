@@ -17,9 +17,10 @@
       <directory>..</directory>
       <outputDirectory>.</outputDirectory>
       <includes>
-        <include>README.md</include>
+        <include>README*.md</include>
         <include>conf/canal.properties</include>
         <include>conf/instance.properties</include>
+        <include>contrib/**</include>
         <include>docs/**</include>
       </includes>
     </fileSet>

@@ -8,6 +8,7 @@ import io.canalpg.internal.protocol.Frames;
 import io.canalpg.internal.protocol.wire.Messages;
 import io.canalpg.protocol.Entry;
 import io.canalpg.protocol.EntryType;
+import io.canalpg.protocol.Pair;
 import io.canalpg.protocol.RowChange;
 import io.canalpg.protocol.RowData;
 import java.util.ArrayList;
@@ -81,6 +82,7 @@ public final class Batch {
             Operation operation = operationOf(entry);
             if (entry.getEntryType() == EntryType.ROWDATA) {
                 RowChange body = parse(RowChange.parser(), entry.getStoreValue());
+                operation = operation == Operation.OTHER ? markOf(body) : operation;
                 List<RowData> rows = body.getRowDatasList();
                 rows = rows.isEmpty() ? List.of(RowData.getDefaultInstance()) : rows;
                 for (int i = 0; i < rows.size(); i++) {
@@ -116,8 +118,21 @@ public final class Batch {
             case ERASE -> Operation.DROP;
             case CINDEX -> Operation.CREATE_INDEX;
             case DINDEX -> Operation.DROP_INDEX;
-            case QUERY -> Operation.MESSAGE;
+            case QUERY -> entry.getHeader().getTableName().isEmpty() ? Operation.MESSAGE : Operation.OTHER;
             case XAROLLBACK -> entry.getHeader().getPropsCount() == 0 ? Operation.RESET : Operation.ABORT;
+            default -> Operation.OTHER;
+        };
+    }
+
+    private static Operation markOf(RowChange body) {
+        String mark = body.getPropsList().stream()
+                .filter(prop -> prop.getKey().equals(Change.SNAPSHOT))
+                .map(Pair::getValue)
+                .findFirst()
+                .orElse("");
+        return switch (mark) {
+            case "start" -> Operation.SNAPSHOT_START;
+            case "end" -> Operation.SNAPSHOT_END;
             default -> Operation.OTHER;
         };
     }

@@ -2,6 +2,7 @@ package io.canalpg.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.protobuf.MessageLite;
 import io.canalpg.internal.client.Refusal;
 import io.canalpg.internal.client.ServerLink;
 import io.canalpg.internal.client.ServerList;
@@ -14,6 +15,7 @@ import io.canalpg.internal.protocol.wire.ClientRollback;
 import io.canalpg.internal.protocol.wire.Get;
 import io.canalpg.internal.protocol.wire.Messages;
 import io.canalpg.internal.protocol.wire.PacketType;
+import io.canalpg.internal.protocol.wire.Seek;
 import io.canalpg.internal.protocol.wire.Sub;
 import io.canalpg.internal.protocol.wire.Unsub;
 import java.io.IOException;
@@ -145,14 +147,32 @@ public final class CanalClient implements AutoCloseable {
                 .setDestination(destination)
                 .setClientId(subscriber)
                 .build();
-        if (server.callInTurn(reconnectFor, Duration.ZERO, link -> link.call(PacketType.UNSUBSCRIPTION, request))
+        callAsActive(PacketType.UNSUBSCRIPTION, request);
+        deferred = null;
+    }
+
+    /**
+     * Moves this subscriber within what a file store has kept, to the start of a transaction. Its unacknowledged batches
+     * are void. A target that is too old fails with {@code OUT_OF_RANGE}.
+     */
+    public void seek(SeekPoint target) {
+        requireNotTakenOver();
+        Seek request = Seek.newBuilder()
+                .setDestination(destination)
+                .setClientId(subscriber)
+                .setTarget(target.toString())
+                .build();
+        callAsActive(PacketType.SEEK, request);
+    }
+
+    private void callAsActive(PacketType type, MessageLite request) {
+        if (server.callInTurn(reconnectFor, Duration.ZERO, link -> link.call(type, request))
                 .isEmpty()) {
             throw new CanalException(
                     Failure.Code.TAKEN_OVER.name(),
-                    "TAKEN_OVER: only the active client of " + subscriber + " may unsubscribe.",
+                    "TAKEN_OVER: only the active client of " + subscriber + " may do that.",
                     null);
         }
-        deferred = null;
     }
 
     /** What is there now, acknowledged at once: a crash after this returns loses it. */

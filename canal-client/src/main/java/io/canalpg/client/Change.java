@@ -12,6 +12,8 @@ import java.util.Map;
 
 /** One changed row, what a command did to one table, a message, or a transaction's boundary. */
 public final class Change {
+    static final String SNAPSHOT = "snapshot";
+
     private final Header header;
     private final Operation operation;
     private final RowChange body;
@@ -74,6 +76,14 @@ public final class Change {
         return properties().containsKey("resync");
     }
 
+    /**
+     * Whether this is part of a snapshot, and so of no transaction. Its row may be one that you have already: upsert it. Its
+     * {@link #commitTime()} is when it was copied.
+     */
+    public boolean isSnapshot() {
+        return body.getPropsCount() > 0 && properties().containsKey(SNAPSHOT);
+    }
+
     /** The name of the source, within which {@link #gtid()} ascends. */
     public String source() {
         return header.getLogfileName();
@@ -130,7 +140,7 @@ public final class Change {
             case BEGIN, COMMIT, ABORT, RESET -> operation.toString();
             case INSERT, DELETE -> subject + " " + row();
             case UPDATE -> subject + " " + before() + " -> " + after();
-            case TRUNCATE, OTHER -> subject;
+            case TRUNCATE, SNAPSHOT_START, SNAPSHOT_END, OTHER -> subject;
             case MESSAGE -> operation + " " + properties().get("prefix") + ": " + sql();
             case CREATE, ALTER, RENAME, DROP, CREATE_INDEX, DROP_INDEX ->
                 subject + (needsResync() ? " (resync)" : "") + (sql().isEmpty() ? "" : ": " + sql());

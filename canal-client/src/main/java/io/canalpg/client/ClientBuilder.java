@@ -10,8 +10,10 @@ import io.canalpg.internal.protocol.Names;
 import io.canalpg.internal.protocol.ZooKeeperLayout;
 import io.canalpg.internal.protocol.wire.Get;
 import java.io.IOException;
+import java.security.NoSuchAlgorithmException;
 import java.time.Duration;
 import java.util.List;
+import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
 /** The settings of a {@link CanalClient}. Owned by one thread. */
@@ -33,6 +35,7 @@ public final class ClientBuilder {
     private int batchesInFlight = 1;
     private Duration sessionTimeout = Duration.ofSeconds(10);
     private String digest = "";
+    private @Nullable SSLContext tls;
 
     ClientBuilder(@Nullable ServerList servers, @Nullable ZooKeeperLayout cluster, String destination) {
         this.servers = servers;
@@ -49,6 +52,21 @@ public final class ClientBuilder {
     public ClientBuilder login(String name, String secret) {
         user = requireNonNull(name);
         password = requireNonNull(secret);
+        return this;
+    }
+
+    /** Connects with TLS, trusting the JVM's authorities. The server's certificate must name the host that is dialled. */
+    public ClientBuilder tls() {
+        try {
+            return tls(SSLContext.getDefault());
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException("this JVM has no TLS", e);
+        }
+    }
+
+    /** As {@link #tls()}, trusting what that context does. */
+    public ClientBuilder tls(SSLContext context) {
+        tls = requireNonNull(context);
         return this;
     }
 
@@ -110,7 +128,7 @@ public final class ClientBuilder {
     /** Connects and logs in. Fails at once if no server is there, but waits out a takeover that ZooKeeper shows. */
     public CanalClient connect() {
         Directory directory = cluster == null ? requireNonNull(servers) : openDirectory(cluster);
-        Reconnector server = new Reconnector(directory, user, password, timeout);
+        Reconnector server = new Reconnector(directory, user, password, timeout, tls);
         Get template = Get.newBuilder()
                 .setDestination(destination)
                 .setClientId(subscriber)

@@ -15,6 +15,10 @@ public enum Operation {
     DROP_INDEX,
     /** What {@code pg_logical_emit_message} wrote. */
     MESSAGE,
+    /** The rows of this table that follow, and that are {@linkplain Change#isSnapshot marked so}, are a copy of it. */
+    SNAPSHOT_START,
+    /** The copy is complete. */
+    SNAPSHOT_END,
     /** A kind that is newer than this client. {@link Batch#entries()} has all of it. */
     OTHER,
     COMMIT,

@@ -12,6 +12,7 @@ import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.wire.PacketType;
 import java.io.IOException;
 import java.net.UnknownHostException;
+import java.security.cert.CertificateException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -19,6 +20,8 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -44,6 +47,7 @@ final class Reconnector {
     private final String user;
     private final String password;
     private final Duration timeout;
+    private final @Nullable SSLContext tls;
     private final CountDownLatch closed = new CountDownLatch(1);
     private volatile @Nullable ServerLink current;
     private volatile boolean calling;
@@ -52,7 +56,8 @@ final class Reconnector {
     /** Tried last the next time. */
     private @Nullable Address lastFailed;
 
-    Reconnector(Directory directory, String user, String password, Duration timeout) {
+    Reconnector(Directory directory, String user, String password, Duration timeout, @Nullable SSLContext tls) {
+        this.tls = tls;
         this.directory = directory;
         this.user = user;
         this.password = password;
@@ -107,6 +112,7 @@ final class Reconnector {
                 boolean first = failingSince == null;
                 failingSince = requireNonNullElse(failingSince, System.nanoTime());
                 if (e instanceof Directory.Forbidden
+                        || e.getCause() instanceof CertificateException
                         || Duration.ofNanos(System.nanoTime() - failingSince).compareTo(patience) >= 0) {
                     throw unreachable(directory, e);
                 }
@@ -153,7 +159,7 @@ final class Reconnector {
             if (directoryChanged || isClosed()) {
                 throw new IOException("the destination has moved");
             }
-            link.logIn(user, password);
+            link.logIn(user, password, tls);
         } catch (IOException | Refusal e) {
             drop();
             throw e;
@@ -247,7 +253,9 @@ final class Reconnector {
         String why = cause instanceof UnknownHostException ? "the host name is unknown" : cause.getMessage();
         String hint = cause instanceof Directory.Forbidden
                 ? "give the client the servers' canal.zookeeper.digest."
-                : "check that it runs, and the address.";
+                : cause instanceof SSLException
+                        ? "check that it has canal.tls.certificate, that this names its host, and that the client trusts it."
+                        : "check that it runs, the address, and whether it needs TLS.";
         return new CanalException(
                 CanalException.UNREACHABLE,
                 "UNREACHABLE: no Canal server at " + where + ": " + requireNonNullElse(why, "interrupted") + ".\nHint: "

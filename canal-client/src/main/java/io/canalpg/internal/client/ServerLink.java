@@ -29,6 +29,10 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLSocket;
+import org.jspecify.annotations.Nullable;
 
 /** One logged-in connection. One thread at a time makes calls; any thread may {@link #send} or close. */
 public final class ServerLink {
@@ -39,7 +43,11 @@ public final class ServerLink {
 
     private static final Duration CLOSING_PATIENCE = Duration.ofSeconds(2);
 
-    private final Socket socket = new Socket();
+    private final Socket plain = new Socket();
+
+    /** The same, or TLS over it. */
+    private volatile Socket socket = plain;
+
     private final Address address;
     private final Duration timeout;
 
@@ -59,10 +67,13 @@ public final class ServerLink {
         return address;
     }
 
-    public void logIn(String user, String password) throws IOException, Refusal {
+    public void logIn(String user, String password, @Nullable SSLContext tls) throws IOException, Refusal {
         socket.setTcpNoDelay(true);
         socket.setKeepAlive(true);
         socket.connect(new InetSocketAddress(address.host(), address.port()), millis(timeout));
+        if (tls != null) {
+            secure(tls);
+        }
         Packet greeting = receive(MAX_HANDSHAKE_BYTES, Duration.ZERO);
         if (greeting.getType() != PacketType.HANDSHAKE) {
             throw new ProtocolException("it does not greet as a Canal server does");
@@ -74,6 +85,17 @@ public final class ServerLink {
                         .setUsername(user)
                         .setPassword(ByteString.copyFromUtf8(Scramble.token(password, seed)))
                         .build());
+    }
+
+    private void secure(SSLContext tls) throws IOException {
+        SSLSocket secured =
+                (SSLSocket) tls.getSocketFactory().createSocket(plain, address.host(), address.port(), true);
+        SSLParameters parameters = secured.getSSLParameters();
+        parameters.setEndpointIdentificationAlgorithm("HTTPS");
+        secured.setSSLParameters(parameters);
+        secured.setSoTimeout(millis(timeout));
+        secured.startHandshake();
+        socket = secured;
     }
 
     /** Makes a request whose answer is a plain acknowledgement, and returns this link. */
@@ -157,7 +179,7 @@ public final class ServerLink {
 
     public void abort() {
         try {
-            socket.close();
+            plain.close();
         } catch (IOException e) {
             // The descriptor is released all the same.
         }

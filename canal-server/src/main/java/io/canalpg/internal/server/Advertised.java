@@ -15,7 +15,7 @@ public final class Advertised {
     private Advertised() {}
 
     public static Address of(ServerConfig config) {
-        InetAddress bound = config.bind().getAddress();
+        InetAddress bound = config.ports().ip();
         String host = config.registerIp().isEmpty()
                 ? (bound.isAnyLocalAddress() ? outwardAddress() : bound).getHostAddress()
                 : config.registerIp();
@@ -25,7 +25,7 @@ public final class Advertised {
                     "Canal's clients cannot read the IPv6 address " + host + " from ZooKeeper.",
                     "set canal.register.ip to a host name or an IPv4 address.");
         }
-        return new Address(host, config.bind().getPort());
+        return new Address(host, config.ports().client());
     }
 
     private static InetAddress outwardAddress() {

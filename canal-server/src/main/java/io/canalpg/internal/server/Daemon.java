@@ -1,84 +1,92 @@
 package io.canalpg.internal.server;
 
 import io.canalpg.internal.protocol.Address;
-import io.canalpg.internal.server.cluster.Election;
-import io.canalpg.internal.server.config.DestinationConfig;
+import io.canalpg.internal.server.config.Scan;
 import io.canalpg.internal.server.config.ServerConfig;
-import io.canalpg.internal.server.destination.Closing;
 import io.canalpg.internal.server.destination.Destination;
-import io.canalpg.internal.server.destination.Health;
+import io.canalpg.internal.server.http.Doorman;
+import io.canalpg.internal.server.http.HttpPort;
+import io.canalpg.internal.server.http.OperatorToken;
+import io.canalpg.internal.server.http.Routes;
 import io.canalpg.internal.server.net.ClientPort;
+import io.canalpg.internal.server.net.Listeners;
+import io.canalpg.internal.server.net.LoginThrottle;
 import io.canalpg.internal.store.state.DataFolder;
-import io.canalpg.internal.store.state.StateStore;
+import java.security.SecureRandom;
 import java.time.Duration;
-import java.util.LinkedHashMap;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
 
 /** The composition root: makes every part of a running server, and takes them down in order. */
 public final class Daemon implements AutoCloseable {
-    private final DataFolder data;
-    private final Map<String, Destination> destinations = new LinkedHashMap<>();
-    private final ClientPort port;
+    private static final int MAX_HTTP_CONNECTIONS = 256;
 
-    /** Null on a single server. */
-    private final @Nullable Election election;
+    private final Destinations destinations;
+
+    /** What has been opened, newest first. */
+    private final Deque<Runnable> closers = new ArrayDeque<>();
 
     /**
-     * State is opened before the port, so that no client finds a destination missing, and the port before any source,
+     * State is opened before the ports, so that no client finds a destination missing, and the ports before any source,
      * so that a server which cannot listen has not touched a database.
+     *
+     * @param files reads the settings again
      */
-    public Daemon(ServerConfig config, Address advertised) {
-        data = DataFolder.lock(config.dataFolder());
-        election = config.ensemble()
-                .map(ensemble -> new Election(ensemble, advertised))
-                .orElse(null);
+    public Daemon(ServerConfig config, Address advertised, Supplier<Scan> files) {
         try {
-            for (DestinationConfig destination : config.destinations()) {
-                StateStore state = data.stateOf(destination.name());
-                destinations.put(
-                        destination.name(),
-                        election == null
-                                ? Destination.open(
-                                        destination, state, config.flushPeriod(), new Health(destination.name()), false)
-                                : election.seat(destination, config.flushPeriod(), state));
-            }
-            port = new ClientPort(config.bind(), config.credentials(), Map.copyOf(destinations));
+            DataFolder data = DataFolder.lock(config.dataFolder());
+            closers.push(data::close);
+            destinations = new Destinations(config, data, advertised);
+            closers.push(destinations::close);
+            config.destinations().forEach(destinations::add);
+            Scanner scanner = new Scanner(config, files, destinations);
+            listen(config, advertised, scanner);
+            destinations.start();
+            scanner.start();
+            closers.push(scanner::close);
         } catch (RuntimeException e) {
-            closeDestinations();
+            close();
             throw e;
         }
-        destinations.values().forEach(Destination::start);
-        if (election != null) {
-            election.start();
-        }
+    }
+
+    private void listen(ServerConfig config, Address advertised, Scanner scanner) {
+        ServerConfig.Ports ports = config.ports();
+        LoginThrottle throttle = new LoginThrottle();
+        Listeners listeners = new Listeners(ports);
+        closers.push(listeners::close);
+        ClientPort clients = new ClientPort(ports.credentials(), throttle, new SecureRandom(), destinations.byName());
+        listeners.listen("canal.port", ports.client(), ports.maxConnections(), clients::accept);
+        HttpPort http = new HttpPort(
+                new Doorman(
+                        ports.credentials(),
+                        OperatorToken.readOrCreate(config.dataFolder()),
+                        throttle,
+                        ports.ip().isLoopbackAddress()),
+                new Routes(advertised, destinations.byName(), scanner::warnings));
+        closers.push(http::close);
+        listeners.listen("canal.metrics.pull.port", ports.http(), MAX_HTTP_CONNECTIONS, http::accept);
     }
 
     /** Waits until each destination streams, retries or has stopped, but for no longer than {@code patience}. */
     public List<Destination> awaitFirstOutcomes(Duration patience) {
-        CompletableFuture.allOf(destinations.values().stream()
+        List<Destination> all = List.copyOf(destinations.byName().values());
+        CompletableFuture.allOf(all.stream()
                         .map(destination -> destination.health().firstOutcome())
                         .toArray(CompletableFuture<?>[]::new))
                 .completeOnTimeout(null, patience.toMillis(), TimeUnit.MILLISECONDS)
                 .join();
-        return List.copyOf(destinations.values());
+        return all;
     }
 
     @Override
     public void close() {
-        port.close();
-        closeDestinations();
-    }
-
-    private void closeDestinations() {
-        if (election == null) {
-            Closing.all(destinations.values(), Destination::close);
-        } else {
-            election.close();
+        while (!closers.isEmpty()) {
+            closers.pop().run();
         }
-        data.close();
     }
 }

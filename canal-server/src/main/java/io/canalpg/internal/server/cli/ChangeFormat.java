@@ -31,6 +31,7 @@ final class ChangeFormat {
     static String json(Change change) {
         ObjectNode object = JsonNodeFactory.instance
                 .objectNode()
+                .put("source", change.source())
                 .put("gtid", change.gtid())
                 .put("time", TIME.format(change.commitTime()))
                 .put("operation", change.operation().name());

@@ -1,12 +1,9 @@
 package io.canalpg.internal.server.cli;
 
-import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.config.ConfigLoader;
-import io.canalpg.internal.server.config.DestinationConfig;
+import io.canalpg.internal.server.config.Scan;
 import io.canalpg.internal.server.config.ServerConfig;
 import java.nio.file.Path;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The {@code --conf} option that every command has. */
@@ -25,17 +22,7 @@ final class ConfOption {
         return ConfigLoader.load(folder, System.getProperties());
     }
 
-    /** The destination of that name, or the only one if no name is given. */
-    static DestinationConfig choose(ServerConfig config, @Nullable String name) {
-        List<DestinationConfig> all = config.destinations();
-        return all.stream()
-                .filter(destination ->
-                        name == null ? all.size() == 1 : destination.name().equals(name))
-                .findFirst()
-                .orElseThrow(() -> new Failure(
-                        Failure.Code.BAD_SETTING,
-                        name == null ? "there are several destinations." : "there is no destination \"" + name + "\".",
-                        "name one of "
-                                + all.stream().map(DestinationConfig::name).toList() + "."));
+    Scan scan() {
+        return ConfigLoader.scan(folder, System.getProperties());
     }
 }

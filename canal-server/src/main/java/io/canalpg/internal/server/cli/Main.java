@@ -1,10 +1,10 @@
 package io.canalpg.internal.server.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 import io.canalpg.client.CanalException;
 import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.server.http.ServerStatus;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintWriter;
@@ -19,7 +19,18 @@ import picocli.CommandLine.ExitCode;
         mixinStandardHelpOptions = true,
         scope = CommandLine.ScopeType.INHERIT,
         versionProvider = Main.Version.class,
-        subcommands = {ServerCommand.class, TailCommand.class, DropCommand.class, DecodeCommand.class})
+        subcommands = {
+            ServerCommand.class,
+            CheckCommand.class,
+            StatusCommand.class,
+            TailCommand.class,
+            RewindCommand.class,
+            SnapshotCommand.class,
+            SubscriberCommand.class,
+            PasswdCommand.class,
+            DropCommand.class,
+            DecodeCommand.class
+        })
 public final class Main {
     private Main() {}
 
@@ -48,13 +59,10 @@ public final class Main {
         return new PrintWriter(new FileOutputStream(stream), true, UTF_8);
     }
 
-    /** Read from the jar's manifest. */
     static final class Version implements CommandLine.IVersionProvider {
         @Override
         public String[] getVersion() {
-            return new String[] {
-                "Canal PG " + requireNonNullElse(Main.class.getPackage().getImplementationVersion(), "unpackaged")
-            };
+            return new String[] {"Canal PG " + ServerStatus.VERSION};
         }
     }
 }

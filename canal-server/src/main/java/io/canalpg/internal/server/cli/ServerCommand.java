@@ -9,7 +9,6 @@ import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
@@ -49,7 +48,7 @@ final class ServerCommand implements Callable<Integer> {
         Address advertised = Advertised.of(config);
         Logging.forServer(conf.folder(), logFolder);
         config.warnings().forEach(LOG::warn);
-        Daemon daemon = new Daemon(config, advertised);
+        Daemon daemon = new Daemon(config, advertised, conf::scan);
         AtomicInteger exitCode = new AtomicInteger(ExitCode.OK);
         Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(daemon, exitCode.get()), "shutdown"));
 
@@ -97,7 +96,7 @@ final class ServerCommand implements Callable<Integer> {
         PrintWriter out = spec.commandLine().getOut();
         config.warnings().forEach(warning -> out.println("Warning: " + warning));
         for (Destination destination : destinations) {
-            Set<String> warnings = destination.health().warnings();
+            List<String> warnings = destination.health().warnings();
             out.println(
                     destination.config().name() + " is " + destination.health().condition());
             warnings.stream().limit(WARNINGS_SHOWN).forEach(warning -> out.println("Warning: " + warning));

@@ -1,26 +1,20 @@
 package io.canalpg.internal.server.cli;
 
-import static java.util.Objects.requireNonNull;
-
 import io.canalpg.client.Batch;
 import io.canalpg.client.CanalClient;
 import io.canalpg.client.Change;
 import io.canalpg.client.ClientBuilder;
 import io.canalpg.internal.client.Ensemble;
-import io.canalpg.internal.protocol.Address;
-import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.config.ServerConfig;
-import java.io.Console;
 import java.io.PrintWriter;
-import java.net.InetAddress;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.Callable;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
 @Command(
@@ -28,14 +22,11 @@ import picocli.CommandLine.Spec;
         description =
                 "Prints a running destination's changes, from the oldest that it still has. Acknowledges nothing.")
 final class TailCommand implements Callable<Integer> {
-    private static final String PASSWORD_VARIABLE = "CANAL_PASSWORD";
+
     private static final int BATCH_SIZE = 1024;
 
     @Mixin
-    private ConfOption conf = new ConfOption();
-
-    @Parameters(arity = "0..1", paramLabel = "DESTINATION", description = "Needed if there are several.")
-    private @Nullable String destination;
+    private DestinationArgument destination = new DestinationArgument();
 
     @Option(names = "--filter", paramLabel = "PATTERNS", description = "Only these tables, as in 'public\\.orders'.")
     private String filter = "";
@@ -47,16 +38,18 @@ final class TailCommand implements Callable<Integer> {
     private CommandSpec spec = CommandSpec.create();
 
     /** An observer that reconnects starts over, and what it has printed is skipped. */
-    private String lastPrinted = "";
+    private final Map<String, String> lastPrinted = new HashMap<>();
 
     @Override
     public Integer call() {
-        ServerConfig config = conf.load();
+        ServerConfig config = destination.server();
         Logging.toStandardError();
-        String name = ConfOption.choose(config, destination).name();
-        String user = config.credentials().user();
-        try (CanalClient client = builder(config, name)
-                .login(user, user.isEmpty() ? "" : password(user))
+        String name = destination.name();
+        String user = config.ports().credentials().user();
+        ClientBuilder builder = builder(config, name);
+        config.ports().tls().map(OwnCertificate::trusting).ifPresent(builder::tls);
+        try (CanalClient client = builder.login(
+                        user, user.isEmpty() ? "" : Prompts.password("the password of " + user, false))
                 .connect()) {
             client.observe(filter);
             client.consume(BATCH_SIZE, batch -> {
@@ -74,10 +67,7 @@ final class TailCommand implements Callable<Integer> {
             return CanalClient.clusterBuilder(ensemble.layout().toString(), name)
                     .zooKeeperDigest(ensemble.digest());
         }
-        InetAddress bound = config.bind().getAddress();
-        InetAddress host = bound.isAnyLocalAddress() ? InetAddress.getLoopbackAddress() : bound;
-        return CanalClient.builder(
-                new Address(host.getHostAddress(), config.bind().getPort()).toString(), name);
+        return CanalClient.builder(config.ports().local(config.ports().client()).toString(), name);
     }
 
     /** Returns false when nobody reads the output any more, as after {@code | head}. */
@@ -88,26 +78,11 @@ final class TailCommand implements Callable<Integer> {
         PrintWriter out = spec.commandLine().getOut();
         for (Change change : batch.changesWithBoundaries()) {
             String gtid = change.gtid();
-            if (gtid.compareTo(lastPrinted) > 0) {
-                lastPrinted = gtid;
+            if (gtid.compareTo(lastPrinted.getOrDefault(change.source(), "")) > 0) {
+                lastPrinted.put(change.source(), gtid);
                 out.print((json ? ChangeFormat.json(change) : ChangeFormat.line(change)) + System.lineSeparator());
             }
         }
         return !out.checkError();
-    }
-
-    /** The configuration has only its hash. */
-    @SuppressWarnings("SystemConsoleNull") // it is null without a terminal on Java 17
-    private static String password(String user) {
-        String given = System.getenv(PASSWORD_VARIABLE);
-        Console console = System.console();
-        char[] typed = given == null && console != null ? console.readPassword("Password of %s: ", user) : null;
-        if (given == null && typed == null) {
-            throw new Failure(
-                    Failure.Code.BAD_SETTING,
-                    "the server needs the password of " + user + ".",
-                    "put it in the environment variable " + PASSWORD_VARIABLE + ".");
-        }
-        return typed == null ? requireNonNull(given) : new String(typed);
     }
 }

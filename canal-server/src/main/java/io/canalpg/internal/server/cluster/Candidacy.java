@@ -29,6 +29,10 @@ final class Candidacy {
     private boolean prepared;
     private boolean dormant;
     private boolean withdrawn;
+    /** Its destination has been removed or reloaded here. */
+    private boolean retired;
+
+    private boolean hasLeft;
     private @Nullable Long vacantSince;
 
     /** A server that was handed the destination and did not take it may be dead, and counts until its session ends. */
@@ -50,9 +54,14 @@ final class Candidacy {
 
     /** Registers, and reads how things stand; nothing while this server stays out. */
     Optional<Standing> look(long now) throws Exception {
+        if (hasLeft) {
+            return Optional.empty();
+        }
         if (withdrawn || isRecent(steppedAsideAt, now)) {
             registry.withdrawCandidate(name);
             registry.vacate(name);
+            registry.mirror(name, seat.config().reservedSubscribers(), false, false);
+            hasLeft = retired;
             return Optional.empty();
         }
         if (!prepared || !registry.registerCandidate(name)) {
@@ -60,6 +69,7 @@ final class Candidacy {
             prepared = registry.registerCandidate(name);
         }
         Standing standing = registry.standing(name);
+        registry.mirror(name, seat.config().reservedSubscribers(), true, standing.heldByUs());
         dormant = standing.holder() == null && seat.config().lazy() && !registry.hasState(name) && !seat.hasFiles();
         return Optional.of(standing);
     }
@@ -158,6 +168,15 @@ final class Candidacy {
             withdraw();
         }
         seat.health().moveTo(Condition.of(passing ? Condition.State.RETRYING : Condition.State.STOPPED, failure));
+    }
+
+    void retire() {
+        retired = true;
+        withdraw();
+    }
+
+    boolean hasLeft() {
+        return hasLeft;
     }
 
     private void withdraw() {

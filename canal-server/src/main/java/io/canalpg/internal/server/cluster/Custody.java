@@ -9,6 +9,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.apache.curator.framework.CuratorFramework;
+import org.apache.zookeeper.KeeperException;
 
 /** A command's hold on the state of a destination that no server has. Owned by the thread that took it. */
 public final class Custody implements AutoCloseable {
@@ -22,6 +23,21 @@ public final class Custody implements AutoCloseable {
         this.destination = destination;
         this.zooKeeper = ensemble.newClient();
         this.registry = new Registry(zooKeeper, ensemble.layout(), self, () -> {});
+    }
+
+    /** Throws a {@link Failure} unless ZooKeeper answers, and lets us read. */
+    public static void probe(Ensemble ensemble) {
+        try (CuratorFramework client = ensemble.newClient()) {
+            client.start();
+            if (!client.blockUntilConnected((int) ensemble.sessionTimeout().toMillis(), TimeUnit.MILLISECONDS)) {
+                throw new KeeperException.ConnectionLossException();
+            }
+            if (client.checkExists().forPath(ensemble.layout().destinations()) != null) {
+                client.getChildren().forPath(ensemble.layout().destinations());
+            }
+        } catch (Exception e) {
+            throw Registry.explain(e, ensemble);
+        }
     }
 
     /** Wins the destination's election, which keeps every server out until this is closed. */

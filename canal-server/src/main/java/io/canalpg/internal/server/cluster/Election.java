@@ -7,14 +7,15 @@ import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.server.config.DestinationConfig;
 import io.canalpg.internal.server.destination.Closing;
 import io.canalpg.internal.server.destination.Destination;
+import io.canalpg.internal.server.destination.Health;
 import io.canalpg.internal.store.state.StateStore;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
@@ -46,7 +47,7 @@ public final class Election implements AutoCloseable {
     private final Ensemble ensemble;
     private final CuratorFramework zooKeeper;
     private final Registry registry;
-    private final List<Candidacy> candidacies = new ArrayList<>();
+    private final List<Candidacy> candidacies = new CopyOnWriteArrayList<>();
     private final ScheduledThreadPoolExecutor thread =
             new ScheduledThreadPoolExecutor(1, task -> new Thread(task, "election"));
     private final CountDownLatch started = new CountDownLatch(1);
@@ -67,11 +68,29 @@ public final class Election implements AutoCloseable {
         thread.execute(this::connect);
     }
 
-    /** Adds a destination, before {@link #start}. */
-    public Destination seat(DestinationConfig config, Duration flushPeriod, StateStore files) {
-        Seat seat = new Seat(config, flushPeriod, files, this::nextRound);
+    /** Adds a destination. */
+    public Destination seat(DestinationConfig config, Duration flushPeriod, StateStore files, Health health) {
+        Seat seat = new Seat(config, flushPeriod, files, health, this::nextRound);
         candidacies.add(new Candidacy(seat, registry, ensemble.sessionTimeout()));
+        nextRound();
         return seat;
+    }
+
+    /** Returns when the destination no longer runs here, and its cursors are saved. */
+    public void unseat(Destination destination) {
+        CompletableFuture.runAsync(
+                        () -> candidacies.stream()
+                                .filter(candidacy -> candidacy.seat().equals(destination))
+                                .forEach(candidacy -> {
+                                    candidacy.retire();
+                                    attempt(
+                                            candidacy,
+                                            () -> candidacy
+                                                    .look(System.nanoTime())
+                                                    .isPresent());
+                                }),
+                        thread)
+                .join();
     }
 
     public void start() {
@@ -138,6 +157,7 @@ public final class Election implements AutoCloseable {
 
     /** Tells whether something is unsettled. */
     private boolean round() {
+        candidacies.removeIf(Candidacy::hasLeft);
         Map<Candidacy, Standing> standings = new LinkedHashMap<>();
         boolean unsettled = false;
         for (Candidacy candidacy : candidacies) {

@@ -34,7 +34,7 @@ final class Registry {
     }
 
     void registerServer() throws Exception {
-        register(layout.servers() + "/" + self);
+        keep(layout.servers() + "/" + self, new byte[0], true);
     }
 
     /** Makes a destination's lasting nodes, unless a MySQL Canal has been there, or is. */
@@ -62,13 +62,38 @@ final class Registry {
         if (!exists(layout.state(destination))) {
             return false;
         }
-        register(layout.candidates(destination) + "/" + self);
+        keep(layout.candidates(destination) + "/" + self, new byte[0], true);
         return true;
     }
 
     void withdrawCandidate(String destination) throws Exception {
-        String node = layout.candidates(destination) + "/" + self;
-        if (isOurs(zooKeeper.checkExists().forPath(node))) {
+        keep(layout.candidates(destination) + "/" + self, new byte[0], false);
+    }
+
+    /**
+     * Canal's client takes {@code example@name} for a destination, and looks for its nodes. So each reserved subscriber has
+     * a copy of ours, which no server reads.
+     */
+    void mirror(String destination, List<String> subscribers, boolean candidate, boolean running) throws Exception {
+        for (String subscriber : subscribers) {
+            String alias = destination + "@" + subscriber;
+            ensure(layout.subscriber(alias, ZooKeeperLayout.STOCK_CLIENT_ID));
+            ensure(layout.candidates(alias));
+            keep(layout.candidates(alias) + "/" + self, new byte[0], candidate);
+            keep(layout.running(alias), ZooKeeperLayout.serverRunning(self), running);
+        }
+    }
+
+    /** Has this session's ephemeral node there or not. Another's is waited out, which the watch tells. */
+    private void keep(String node, byte[] data, boolean wanted) throws Exception {
+        Stat stat = zooKeeper.checkExists().usingWatcher(watcher).forPath(node);
+        if (wanted && stat == null) {
+            zooKeeper
+                    .create()
+                    .creatingParentsIfNeeded()
+                    .withMode(CreateMode.EPHEMERAL)
+                    .forPath(node, data);
+        } else if (!wanted && isOurs(stat)) {
             zooKeeper.delete().quietly().forPath(node);
         }
     }
@@ -103,17 +128,10 @@ final class Registry {
 
     /** Removes all of a destination's nodes. */
     void remove(String destination) throws Exception {
-        zooKeeper.delete().quietly().deletingChildrenIfNeeded().forPath(layout.destination(destination));
-    }
-
-    /** A node that an earlier run left under our address is replaced when its session ends, which the watch tells. */
-    private void register(String node) throws Exception {
-        if (zooKeeper.checkExists().usingWatcher(watcher).forPath(node) == null) {
-            zooKeeper
-                    .create()
-                    .creatingParentsIfNeeded()
-                    .withMode(CreateMode.EPHEMERAL)
-                    .forPath(node);
+        for (String name : children(layout.destinations())) {
+            if (name.equals(destination) || name.startsWith(destination + "@")) {
+                zooKeeper.delete().quietly().deletingChildrenIfNeeded().forPath(layout.destination(name));
+            }
         }
     }
 

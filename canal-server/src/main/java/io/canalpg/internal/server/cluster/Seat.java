@@ -1,19 +1,20 @@
 package io.canalpg.internal.server.cluster;
 
 import io.canalpg.internal.pg.PgSource;
+import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.config.DestinationConfig;
 import io.canalpg.internal.server.destination.Condition;
 import io.canalpg.internal.server.destination.Destination;
 import io.canalpg.internal.server.destination.Health;
-import io.canalpg.internal.store.Feed;
-import io.canalpg.internal.store.Holder;
+import io.canalpg.internal.server.destination.LiveDestination;
 import io.canalpg.internal.store.Progress;
 import io.canalpg.internal.store.state.Ledger;
 import io.canalpg.internal.store.state.StateStore;
 import io.canalpg.internal.store.state.Term;
 import java.time.Duration;
-import java.util.Set;
+import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -40,12 +41,13 @@ final class Seat implements Destination {
             DestinationConfig config,
             Duration flushPeriod,
             StateStore files,
+            Health health,
             Supplier<CompletableFuture<Void>> nextRound) {
         this.config = config;
         this.flushPeriod = flushPeriod;
         this.files = files;
         this.nextRound = nextRound;
-        this.health = new Health(config.name());
+        this.health = health;
     }
 
     boolean isRunning() {
@@ -63,17 +65,21 @@ final class Seat implements Destination {
     /** Another server began without this one's files, so the places of their subscribers were not kept. */
     void reportUnmovedFiles() {
         if (!hasFiles()) {
-            health.standingWarnings(Set.of());
+            health.standingWarnings("unmoved", List.of());
             return;
         }
-        Progress left = new Ledger(files, config.source().name()).progress();
-        health.standingWarnings(Set.of("The cursors in " + files.locate("cursors")
-                + " were not carried over, because another"
-                + " server began first. Unless canal.instance.subscribers reserves them, subscribers "
-                + left.subscribers().keySet()
-                + " may miss the changes from "
-                + (left.checkpoint() == null ? "then" : left.checkpoint().lsn())
-                + " on. Check those consumers, and remove that folder."));
+        Progress left = new Ledger(files).progress();
+        health.standingWarnings(
+                "unmoved",
+                List.of("The cursors in " + files.locate("cursors")
+                        + " were not carried over, because another"
+                        + " server began first. Unless canal.instance.subscribers reserves them, subscribers "
+                        + left.subscribers().keySet()
+                        + " may miss the changes from "
+                        + left.checkpoints().values().stream()
+                                .map(Checkpoint::lsn)
+                                .toList()
+                        + " on. Check those consumers, and remove that folder."));
     }
 
     /** Tries the login once, so that a wrong one shows before a takeover needs it, and the driver is loaded by then. */
@@ -81,8 +87,9 @@ final class Seat implements Destination {
         if (!rehearsed) {
             rehearsed = true;
             Thread probe = new Thread(
-                    () -> PgSource.probe(config.source())
-                            .ifPresent(failure ->
+                    () -> config.sources().stream()
+                            .flatMap(source -> PgSource.probe(source).stream())
+                            .forEach(failure ->
                                     health.warn("This server could not take over now. " + failure.getMessage())),
                     "probe-" + config.name());
             probe.setDaemon(true);
@@ -93,7 +100,7 @@ final class Seat implements Destination {
     /** Throws a {@link Failure}, and does not run, if the state cannot be had. */
     void begin(Term term) {
         StateStore state = term.stateStore();
-        if (hasFiles() && Ledger.move(files, state, config.source().name())) {
+        if (hasFiles() && Ledger.move(files, state)) {
             health.inform("Its cursors were moved from the data folder into ZooKeeper.");
         }
         reportUnmovedFiles();
@@ -129,33 +136,21 @@ final class Seat implements Destination {
     }
 
     @Override
-    public CompletableFuture<Feed> subscribe(String subscriber, String filter, Holder holder) {
-        requested = true;
-        return here().thenCompose(destination -> destination.subscribe(subscriber, filter, holder));
-    }
-
-    @Override
-    public CompletableFuture<Feed> observe(String filter, Holder holder) {
-        return here().thenCompose(destination -> destination.observe(filter, holder));
-    }
-
-    @Override
-    public CompletableFuture<Feed> attach(String subscriber, Holder holder) {
-        return here().thenCompose(destination -> destination.attach(subscriber, holder));
-    }
-
-    @Override
-    public CompletableFuture<Void> unsubscribe(String subscriber) {
-        return here().thenCompose(destination -> destination.unsubscribe(subscriber));
+    public Optional<LiveDestination> running() {
+        return Optional.ofNullable(running).flatMap(Destination::running);
     }
 
     /** A client may have seen our running node before the term has begun here, so it is refused only after a round. */
-    private CompletableFuture<Destination> here() {
+    @Override
+    public CompletableFuture<LiveDestination> reach(boolean wanted) {
+        if (wanted) {
+            requested = true;
+        }
         Destination now = running;
         if (now != null) {
-            return CompletableFuture.completedFuture(now);
+            return now.reach(wanted);
         }
-        return nextRound.get().thenApply(done -> {
+        return nextRound.get().thenCompose(done -> {
             Destination then = running;
             if (then == null) {
                 throw new Failure(
@@ -166,9 +161,9 @@ final class Seat implements Destination {
                                         .lines()
                                         .findFirst()
                                         .orElse(""),
-                        "connect through ZooKeeper, or list every server.");
+                        "connect through ZooKeeper, or list every server. Run a command on the server that has the destination.");
             }
-            return then;
+            return then.reach(wanted);
         });
     }
 }

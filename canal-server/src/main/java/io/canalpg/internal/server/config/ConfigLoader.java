@@ -6,20 +6,18 @@ import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Names;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Properties;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
-import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
@@ -30,99 +28,152 @@ public final class ConfigLoader {
     private static final String SERVER_FILE = "canal.properties";
     private static final String INSTANCE_FILE = "instance.properties";
 
+    /** What editors and people leave beside the real thing. */
+    private static final Pattern DROPPING = Pattern.compile("[.#].*|.*(~|\\.(bak|old|orig|tmp|swp))");
+
     private final Path conf;
     private final Properties overrides;
     private final Layer serverFile;
+    private final Layer server;
     private final List<String> warnings = new ArrayList<>();
+    private final Map<String, Failure> broken = new LinkedHashMap<>();
 
     private ConfigLoader(Path conf, Properties overrides) {
         this.conf = conf;
         this.overrides = overrides;
-        this.serverFile = Layer.ofFile(conf.resolve(SERVER_FILE), null);
+        this.serverFile = PropertiesFile.read(conf.resolve(SERVER_FILE), null);
+        this.server = overridden(serverFile);
     }
 
     /** Throws a {@link Failure} for the first thing that is wrong. */
     public static ServerConfig load(Path conf, Properties overrides) {
+        Scan scan = scan(conf, overrides);
+        if (!scan.broken().isEmpty()) {
+            throw scan.broken().values().iterator().next();
+        }
+        if (scan.server().destinations().isEmpty()) {
+            throw bad(conf + " has no destination.", "describe one in " + conf.resolve(INSTANCE_FILE) + ".");
+        }
+        return scan.server();
+    }
+
+    /** Throws only for what is wrong with the server's own settings. */
+    public static Scan scan(Path conf, Properties overrides) {
         Path folder = conf.toAbsolutePath().normalize();
         if (!Files.isDirectory(folder)) {
             throw bad(folder + " is not a folder.", "pass the folder that holds " + INSTANCE_FILE + " with --conf.");
         }
-        return new ConfigLoader(folder, overrides).load();
+        return new ConfigLoader(folder, overrides).scan();
     }
 
-    private ServerConfig load() {
-        Layer server = overridden(serverFile);
-        refuseKeys(server);
-        review(serverFile, setting -> true);
-        InetAddress ip = server.get(Settings.IP);
-        Path data = conf.resolveSibling(server.get(Settings.DATA_DIR)).normalize();
-        if (data.startsWith(conf)) {
-            throw bad(
-                    Settings.DATA_DIR.key() + " = \"" + data + "\" lies inside " + conf + ".",
-                    "keep state apart from settings, as in " + Settings.DATA_DIR.key() + " = data");
-        }
-        Duration sessionTimeout = server.get(Settings.ZK_SESSION);
-        String digest = server.get(Settings.ZK_DIGEST);
+    private Scan scan() {
+        RefusedKey.check(server);
+        warnings.addAll(Keys.review(serverFile, setting -> true));
+        ServerConfig.Ports ports = ports();
+        Path data = dataFolder();
+        Duration sessionTimeout = server.get(ServerKeys.ZK_SESSION);
+        String digest = server.get(ServerKeys.ZK_DIGEST);
         Optional<Ensemble> ensemble =
-                server.get(Settings.ZK_SERVERS).map(layout -> new Ensemble(layout, sessionTimeout, digest));
+                server.get(ServerKeys.ZK_SERVERS).map(layout -> new Ensemble(layout, sessionTimeout, digest));
         boolean remote = ensemble.filter(zk -> !zk.layout().hosts().matches("((127\\.[\\d.]+|localhost):\\d+,?)+"))
                 .isPresent();
-        if (remote && ip.isLoopbackAddress()) {
+        if (remote && ports.ip().isLoopbackAddress()) {
             warnings.add("canal.zkServers is on the network, but canal.ip is loopback: no other host can reach this"
                     + " server, and servers on two hosts would register alike. Set canal.ip to this host's address.");
         }
-        return new ServerConfig(
-                new InetSocketAddress(ip, server.get(Settings.PORT)),
-                server.get(Settings.REGISTER_IP),
-                credentials(server, ip),
-                ensemble,
-                data,
-                server.get(ensemble.isPresent() ? Settings.ZK_FLUSH_PERIOD : Settings.FLUSH_PERIOD),
-                destinations(server.get(Settings.DESTINATIONS), data),
-                warnings);
+        Duration scanInterval = server.get(ServerKeys.SCAN_INTERVAL);
+        return new Scan(
+                new ServerConfig(
+                        ports,
+                        server.get(ServerKeys.REGISTER_IP),
+                        ensemble,
+                        data,
+                        server.get(ensemble.isPresent() ? ServerKeys.ZK_FLUSH_PERIOD : ServerKeys.FLUSH_PERIOD),
+                        server.get(ServerKeys.AUTO_SCAN) ? Optional.of(scanInterval) : Optional.empty(),
+                        destinations(new DestinationLoader(conf, data, ensemble.isPresent())),
+                        server.digest(key -> !key.equals(ServerKeys.DESTINATIONS.key())
+                                && ServerKeys.TABLE.stream()
+                                        .anyMatch(setting -> setting.key().equals(key))),
+                        warnings),
+                broken);
     }
 
-    private static Credentials credentials(Layer server, InetAddress ip) {
-        String user = server.get(Settings.USER);
-        String hash = server.get(Settings.PASSWORD_HASH);
+    private Path dataFolder() {
+        String stated = server.get(ServerKeys.DATA_DIR);
+        if (stated.equals("${canal.conf.dir}")) {
+            warnings.add("Canal keeps its state in conf, and we do not: " + ServerKeys.DATA_DIR.key()
+                    + " is taken as data.");
+            stated = "data";
+        }
+        Path data = conf.resolveSibling(stated).normalize();
+        if (data.startsWith(conf)) {
+            throw bad(
+                    ServerKeys.DATA_DIR.key() + " = \"" + data + "\" lies inside " + conf + ".",
+                    "keep state apart from settings, as in " + ServerKeys.DATA_DIR.key() + " = data");
+        }
+        return data;
+    }
+
+    private ServerConfig.Ports ports() {
+        String user = server.get(ServerKeys.USER);
+        String hash = server.get(ServerKeys.PASSWORD_HASH);
+        String certificate = server.get(ServerKeys.TLS_CERTIFICATE);
+        String key = server.get(ServerKeys.TLS_KEY);
         if (user.isEmpty() != hash.isEmpty()) {
             throw bad("only one of canal.user and canal.passwd is set.", "set both, or neither.");
         }
-        boolean anonymousAllowed = server.get(Settings.ALLOW_ANONYMOUS);
-        if (user.isEmpty() && !ip.isLoopbackAddress() && !anonymousAllowed) {
-            throw bad(
-                    "canal.ip opens " + (ip.isAnyLocalAddress() ? "every interface" : ip.getHostAddress())
-                            + " to the network, and no login is set: anyone could read your data.",
-                    "set canal.user and canal.passwd, or canal.allowAnonymous = true.");
+        if (certificate.isEmpty() != key.isEmpty()) {
+            throw bad("only one of canal.tls.certificate and canal.tls.key is set.", "set both, or neither.");
         }
-        return new Credentials(user, hash);
+        boolean anonymousAllowed = server.get(ServerKeys.ALLOW_ANONYMOUS);
+        InetAddress ip = server.get(ServerKeys.IP);
+        return new ServerConfig.Ports(
+                user.isEmpty() && !ip.isLoopbackAddress() && !anonymousAllowed ? insteadOfOpen(ip) : ip,
+                server.get(ServerKeys.PORT),
+                server.get(ServerKeys.HTTP_PORT),
+                server.get(ServerKeys.MAX_CONNECTIONS),
+                new Credentials(user, hash, server.get(ServerKeys.PLAIN_PASSWORD)),
+                key.isEmpty()
+                        ? Optional.empty()
+                        : Optional.of(new ServerConfig.Tls(conf.resolve(certificate), conf.resolve(key))));
     }
 
-    private List<DestinationConfig> destinations(List<String> wanted, Path data) {
-        Map<String, Path> files = instanceFiles();
-        if (files.isEmpty()) {
-            throw bad(conf + " has no destination.", "describe one in " + conf.resolve(INSTANCE_FILE) + ".");
+    /** Canal's own file ships open to all, without anyone having chosen that. */
+    private InetAddress insteadOfOpen(InetAddress ip) {
+        String hint = "set canal.user and canal.passwd, or canal.allowAnonymous = true.";
+        if (ip.isAnyLocalAddress() && serverFile.values().keySet().stream().anyMatch(Keys::isCanalsOwn)) {
+            warnings.add("No login is set, so the server listens on 127.0.0.1 alone. For every interface, " + hint);
+            return InetAddress.getLoopbackAddress();
         }
+        throw bad(
+                "canal.ip opens " + (ip.isAnyLocalAddress() ? "every interface" : ip.getHostAddress())
+                        + " to the network, and no login is set: anyone could read your data.",
+                hint);
+    }
+
+    private List<DestinationConfig> destinations(DestinationLoader loader) {
+        List<String> wanted = server.get(ServerKeys.DESTINATIONS);
+        Map<String, Path> files = instanceFiles();
         List<DestinationConfig> destinations = new ArrayList<>();
         Map<String, String> bySlot = new HashMap<>();
         for (String name : wanted.isEmpty() ? files.keySet() : wanted) {
-            Path file = files.get(name);
-            if (file == null) {
-                throw bad(
-                        "canal.destinations lists \"" + name + "\", but there are only " + files.keySet() + ".",
-                        "describe it in " + conf.resolve(name).resolve(INSTANCE_FILE) + ", or take it off the list.");
+            try {
+                DestinationConfig destination = destination(loader, name, files);
+                for (SourceSettings source : destination.sources()) {
+                    String rival = bySlot.putIfAbsent(source.endpoint().address() + " " + source.slot(), name);
+                    if (rival != null) {
+                        throw bad(
+                                (rival.equals(name) ? "two sources of \"" : "destinations \"" + rival + "\" and \"")
+                                        + name + "\" would both read slot \"" + source.slot() + "\".",
+                                "give each a " + CaptureKeys.SLOT.key() + " of its own.");
+                    }
+                }
+                destinations.add(destination);
+            } catch (Failure e) {
+                broken.putIfAbsent(name, e);
             }
-            DestinationConfig destination = destination(name, file, data);
-            SourceSettings source = destination.source();
-            String rival = bySlot.put(source.endpoint().address() + " " + source.slot(), name);
-            if (rival != null) {
-                throw bad(
-                        "destinations \"" + rival + "\" and \"" + name + "\" would both read slot \"" + source.slot()
-                                + "\".",
-                        "give each a " + Settings.SLOT.key() + " of its own.");
-            }
-            destinations.add(destination);
         }
+        destinations.removeIf(destination -> broken.containsKey(destination.name()));
         return destinations;
     }
 
@@ -130,22 +181,25 @@ public final class ConfigLoader {
         Map<String, Path> files = new TreeMap<>();
         Path main = conf.resolve(INSTANCE_FILE);
         if (Files.exists(main)) {
-            files.put(overridden(Layer.ofFile(main, serverFile)).get(Settings.NAME), main);
+            files.put(overridden(PropertiesFile.read(main, serverFile)).get(DestinationKeys.NAME), main);
         }
         try (Stream<Path> children = Files.list(conf)) {
             for (Path folder : children.sorted().toList()) {
                 String name = String.valueOf(folder.getFileName());
                 Path file = folder.resolve(INSTANCE_FILE);
-                if (name.startsWith(".") || !Files.exists(file)) {
+                if (DROPPING.matcher(name).matches() || !Files.exists(file)) {
                     continue;
                 }
                 if (!Names.isLegal(name)) {
-                    throw bad("\"" + name + "\" in " + conf + " is not " + Names.RULE + ".", "rename the folder.");
-                }
-                if (files.put(name, file) != null) {
-                    throw bad(
-                            main + " and " + file + " both describe destination \"" + name + "\".",
-                            "remove one, or set " + Settings.NAME.key() + " in the first.");
+                    broken.put(
+                            name,
+                            bad("\"" + name + "\" in " + conf + " is not " + Names.RULE + ".", "rename the folder."));
+                } else if (files.put(name, file) != null) {
+                    broken.put(
+                            name,
+                            bad(
+                                    main + " and " + file + " both describe destination \"" + name + "\".",
+                                    "remove one, or set " + DestinationKeys.NAME.key() + " in the first."));
                 }
             }
         } catch (IOException e) {
@@ -154,38 +208,20 @@ public final class ConfigLoader {
         return files;
     }
 
-    private DestinationConfig destination(String name, Path file, Path data) {
-        Layer own = Layer.ofFile(file, serverFile);
-        review(own, Setting::isPerInstance);
-        return DestinationLoader.load(name, overridden(own), data);
+    private DestinationConfig destination(DestinationLoader loader, String name, Map<String, Path> files) {
+        Path file = files.get(name);
+        if (file == null) {
+            throw bad(
+                    "canal.destinations lists \"" + name + "\", but there are only " + files.keySet() + ".",
+                    "describe it in " + conf.resolve(name).resolve(INSTANCE_FILE) + ", or take it off the list.");
+        }
+        Layer own = PropertiesFile.read(file, serverFile);
+        warnings.addAll(Keys.review(own, Setting::isPerInstance));
+        return loader.load(name, overridden(own));
     }
 
     private Layer overridden(Layer file) {
         return Layer.of("JVM properties", overrides, file);
-    }
-
-    /** Looks for keys in a file that would have no effect. */
-    private void review(Layer file, Predicate<Setting<?>> belongs) {
-        refuseKeys(file);
-        Set<String> ignored = new TreeSet<>(file.values().keySet());
-        Settings.all().stream().filter(belongs).map(Setting::key).forEach(ignored::remove);
-        RefusedKey.ALL.stream().map(RefusedKey::key).forEach(ignored::remove);
-        if (!ignored.isEmpty()) {
-            warnings.add(file.origin() + " has keys that mean nothing there, and are ignored: "
-                    + String.join(", ", ignored) + ". docs/configuration.md lists the keys.");
-        }
-    }
-
-    private static void refuseKeys(Layer layer) {
-        for (RefusedKey refused : RefusedKey.ALL) {
-            String value = layer.values().getOrDefault(refused.key(), "");
-            if (refused.refuses(value)) {
-                throw bad(
-                        layer.origin() + ": " + refused.key() + " = \"" + value + "\" cannot be honoured: "
-                                + refused.why() + ".",
-                        refused.alternative());
-            }
-        }
     }
 
     private static Failure bad(String problem, String hint) {

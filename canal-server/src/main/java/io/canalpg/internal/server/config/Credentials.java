@@ -1,16 +1,20 @@
 package io.canalpg.internal.server.config;
 
 import io.canalpg.internal.protocol.Scramble;
+import java.security.MessageDigest;
 import java.util.HexFormat;
 
 /** The login that clients need. With no user, anything passes. */
 public final class Credentials {
     private final String user;
     private final byte[] passwordHash;
+    private final boolean takesPlain;
 
-    public Credentials(String user, String passwordHashHex) {
+    /** {@code takesPlain} says whether the client port also takes a password that is not scrambled. */
+    public Credentials(String user, String passwordHashHex, boolean takesPlain) {
         this.user = user;
         this.passwordHash = HexFormat.of().parseHex(passwordHashHex);
+        this.takesPlain = takesPlain;
     }
 
     public String user() {
@@ -18,10 +22,12 @@ public final class Credentials {
     }
 
     public boolean admit(String name, String token, byte[] seed) {
-        if (user.isEmpty()) {
-            return true;
-        }
-        boolean passwordIsRight = Scramble.verify(token, seed, passwordHash);
-        return passwordIsRight && user.equals(name);
+        return user.isEmpty()
+                || (Scramble.verify(token, seed, passwordHash) && user.equals(name))
+                || (takesPlain && admitPlain(name, token));
+    }
+
+    public boolean admitPlain(String name, String password) {
+        return MessageDigest.isEqual(Scramble.hash(password), passwordHash) && user.equals(name);
     }
 }

@@ -3,27 +3,63 @@ package io.canalpg.internal.server.config;
 import io.canalpg.internal.pg.SourceSettings;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.store.Demand;
+import io.canalpg.internal.store.Retention;
+import io.canalpg.internal.store.Store;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
 
-/** One destination's settings, checked. */
+/**
+ * One destination's settings, checked.
+ *
+ * @param needsAllSources whether it delivers only while every source streams
+ * @param log present for a file store
+ * @param logFolder where a file store is, or was
+ * @param digest changes with any of its keys
+ */
 public record DestinationConfig(
         String name,
-        SourceSettings source,
+        List<SourceSettings> sources,
+        boolean needsAllSources,
         boolean lazy,
         List<String> reservedSubscribers,
+        Optional<Duration> subscriberExpiry,
         int ringEntries,
         int memoryUnit,
+        Optional<Retention> log,
+        Path logFolder,
         boolean batchesCountEntries,
         boolean isolatesDdl,
         boolean sendsBoundaries,
-        long walWarningBytes) {
-
-    public long ringBytes() {
-        return (long) ringEntries * memoryUnit;
+        long walWarningBytes,
+        UUID digest) {
+    public Store.Capacity ring() {
+        return new Store.Capacity(ringEntries, (long) ringEntries * memoryUnit);
     }
 
     public boolean isProvisional() {
-        return source.decoding().isImmediate();
+        return sources.get(0).decoding().isImmediate();
+    }
+
+    public List<String> sourceNames() {
+        return sources.stream().map(SourceSettings::name).toList();
+    }
+
+    /** Throws if a source has made something that these settings no longer name. Its slot would keep WAL for ever. */
+    public void requireSources(Set<String> stored) {
+        List<String> dropped = stored.stream()
+                .filter(source -> !sourceNames().contains(source))
+                .toList();
+        if (!dropped.isEmpty()) {
+            throw new Failure(
+                    Failure.Code.SOURCE_CHANGED,
+                    "destination " + name + " has slots for sources " + dropped
+                            + ", which its settings no longer name.",
+                    "put those settings back. To give a source up, run bin/canal drop --source NAME before removing them.");
+        }
     }
 
     /** A client that took provisional rows for committed ones, or the other way round, would corrupt its data. */

@@ -4,28 +4,37 @@ import io.canalpg.internal.pg.DdlMode;
 import io.canalpg.internal.pg.Decoding;
 import io.canalpg.internal.pg.Plugin;
 import io.canalpg.internal.pg.SourceSettings;
+import io.canalpg.internal.pg.catalog.ManagedPublications;
 import io.canalpg.internal.pg.decoderbufs.Dialect;
 import io.canalpg.internal.pg.encode.Presentation;
+import io.canalpg.internal.pg.failover.Failover;
 import io.canalpg.internal.pg.link.CatalogNames;
 import io.canalpg.internal.pg.link.Endpoint;
+import io.canalpg.internal.pg.snapshot.SnapshotSettings;
+import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.filter.InstanceFilter;
+import io.canalpg.internal.store.Retention;
 import io.canalpg.protocol.EventType;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.SortedMap;
 
-/** Makes one destination's configuration from its settings. */
-final class DestinationLoader {
+/** Makes a destination's configuration from its settings. */
+record DestinationLoader(Path conf, Path dataFolder, boolean clustered) {
     private static final String SOURCE_NAME = "master";
 
     private static final Map<Setting<Boolean>, Set<EventType>> DROPPED_BY = Map.of(
-            Settings.DROP_INSERTS, Set.of(EventType.INSERT),
-            Settings.DROP_UPDATES, Set.of(EventType.UPDATE),
-            Settings.DROP_DELETES, Set.of(EventType.DELETE),
-            Settings.DROP_ROWS, Set.of(EventType.INSERT, EventType.UPDATE, EventType.DELETE),
-            Settings.DROP_DDL,
+            CaptureKeys.DROP_INSERTS, Set.of(EventType.INSERT),
+            CaptureKeys.DROP_UPDATES, Set.of(EventType.UPDATE),
+            CaptureKeys.DROP_DELETES, Set.of(EventType.DELETE),
+            CaptureKeys.DROP_ROWS, Set.of(EventType.INSERT, EventType.UPDATE, EventType.DELETE),
+            CaptureKeys.DROP_DDL,
                     Set.of(
                             EventType.CREATE,
                             EventType.ALTER,
@@ -35,57 +44,111 @@ final class DestinationLoader {
                             EventType.DINDEX,
                             EventType.TRUNCATE));
 
-    private DestinationLoader() {}
-
-    static DestinationConfig load(String name, Layer layer, Path dataFolder) {
-        // This has one legal value so far, and reading it refuses any other.
-        layer.get(Settings.STORE);
-        refuseContradictions(layer);
+    DestinationConfig load(String name, Layer layer) {
+        SortedMap<Integer, Layer> group = Group.sourcesOf(layer);
+        refuseContradictions(layer, !group.isEmpty());
+        List<SourceSettings> sources = new ArrayList<>();
+        group.forEach((number, own) -> sources.add(source(name, own, String.valueOf(number))));
+        Path logFolder = dataFolder.resolve(name).resolve("log");
+        Retention retention = new Retention(
+                logFolder,
+                layer.get(DestinationKeys.STORE_BYTES),
+                layer.get(DestinationKeys.STORE_AGE),
+                layer.get(DestinationKeys.ON_FULL).equals("drop"),
+                !clustered);
         return new DestinationConfig(
                 name,
-                source(name, layer, dataFolder),
-                layer.get(Settings.LAZY),
-                layer.get(Settings.SUBSCRIBERS),
-                layer.get(Settings.RING_ENTRIES),
-                layer.get(Settings.MEMORY_UNIT),
-                layer.get(Settings.BATCH_MODE).equals("ITEMSIZE"),
-                layer.get(Settings.ISOLATE_DDL),
-                !layer.get(Settings.DROP_BOUNDARIES),
-                layer.get(Settings.WAL_WARNING));
+                group.isEmpty() ? List.of(source(name, layer, "")) : sources,
+                layer.get(DestinationKeys.CONSISTENCY).equals("strong") && group.size() > 1,
+                layer.get(DestinationKeys.LAZY),
+                layer.get(DestinationKeys.SUBSCRIBERS),
+                layer.get(DestinationKeys.EXPIRY),
+                layer.get(DestinationKeys.RING_ENTRIES),
+                layer.get(DestinationKeys.MEMORY_UNIT),
+                layer.get(DestinationKeys.STORE).equals("file") ? Optional.of(retention) : Optional.empty(),
+                logFolder,
+                layer.get(DestinationKeys.BATCH_MODE).equals("ITEMSIZE"),
+                layer.get(DestinationKeys.ISOLATE_DDL),
+                !layer.get(DestinationKeys.DROP_BOUNDARIES),
+                layer.get(DestinationKeys.WAL_WARNING),
+                layer.digest(key -> key.startsWith("canal.instance.")));
     }
 
-    private static void refuseContradictions(Layer layer) {
-        boolean immediate = layer.get(Settings.STREAMING) == Decoding.Streaming.IMMEDIATE;
+    private void refuseContradictions(Layer layer, boolean isGroup) {
+        boolean immediate = layer.get(CaptureKeys.STREAMING) == Decoding.Streaming.IMMEDIATE;
         if (immediate) {
-            String beside = Settings.STREAMING.key() + " = immediate";
+            String beside = CaptureKeys.STREAMING.key() + " = immediate";
             refuse(
-                    layer.get(Settings.DROP_BOUNDARIES),
-                    Settings.DROP_BOUNDARIES,
+                    layer.get(DestinationKeys.DROP_BOUNDARIES),
+                    DestinationKeys.DROP_BOUNDARIES,
                     beside,
                     "a provisional row counts only with its commit marker");
             refuse(
-                    layer.get(Settings.ISOLATE_DDL),
-                    Settings.ISOLATE_DDL,
+                    layer.get(DestinationKeys.ISOLATE_DDL),
+                    DestinationKeys.ISOLATE_DDL,
                     beside,
                     "provisional DDL may yet be rolled back");
-        }
-        if (layer.get(Settings.PLUGIN) == Plugin.Name.DECODERBUFS) {
-            String beside = Settings.PLUGIN.key() + " = decoderbufs";
-            refuse(immediate, Settings.STREAMING, beside, "it sends no open transactions");
-            refuse(layer.get(Settings.MESSAGES), Settings.MESSAGES, beside, "it sends no logical messages");
-            refuse(!layer.get(Settings.PUBLICATIONS).isEmpty(), Settings.PUBLICATIONS, beside, "it sends every table");
             refuse(
-                    layer.get(Settings.DDL) == DdlMode.INFER,
-                    Settings.DDL,
+                    layer.get(DestinationKeys.STORE).equals("file"),
+                    DestinationKeys.STORE,
+                    beside,
+                    "provisional rows are never kept");
+            refuse(
+                    layer.get(CaptureKeys.SNAPSHOT).equals("initial"),
+                    CaptureKeys.SNAPSHOT,
+                    beside,
+                    "a snapshot joins only committed changes");
+            refuse(
+                    layer.get(CaptureKeys.ON_GAP).equals("snapshot"),
+                    CaptureKeys.ON_GAP,
+                    beside,
+                    "a snapshot joins only committed changes");
+            refuse(
+                    !layer.get(NodeKeys.STANDBYS).isEmpty() && layer.get(NodeKeys.HOLD_BACK),
+                    NodeKeys.HOLD_BACK,
+                    beside,
+                    "provisional rows wait for nothing");
+        }
+        refuse(isGroup && immediate, CaptureKeys.STREAMING, "a group", "only whole transactions can be merged");
+        refuse(
+                isGroup && !layer.get(NodeKeys.STANDBYS).isEmpty(),
+                NodeKeys.STANDBYS,
+                "a group",
+                "each source has its own, as in canal.instance.standby1.address");
+        refuse(
+                isGroup && !layer.get(CaptureKeys.RECORD_TO).isEmpty(),
+                CaptureKeys.RECORD_TO,
+                "a group",
+                "its sources would all write to one file");
+        refuse(
+                clustered && layer.get(DestinationKeys.ON_FULL).equals("drop"),
+                DestinationKeys.ON_FULL,
+                ServerKeys.ZK_SERVERS.key(),
+                "the next server would not know who was overtaken");
+    }
+
+    private static void refusePluginContradictions(Layer layer, boolean immediate) {
+        if (layer.get(CaptureKeys.PLUGIN) == Plugin.Name.DECODERBUFS) {
+            String beside = CaptureKeys.PLUGIN.key() + " = decoderbufs";
+            refuse(immediate, CaptureKeys.STREAMING, beside, "it sends no open transactions");
+            refuse(layer.get(CaptureKeys.MESSAGES), CaptureKeys.MESSAGES, beside, "it sends no logical messages");
+            refuse(
+                    !layer.get(CaptureKeys.PUBLICATIONS).isEmpty(),
+                    CaptureKeys.PUBLICATIONS,
+                    beside,
+                    "it sends every table");
+            refuse(
+                    layer.get(CaptureKeys.DDL) == DdlMode.INFER,
+                    CaptureKeys.DDL,
                     beside,
                     "it describes no tables to infer DDL from");
         } else {
-            String beside = Settings.PLUGIN.key() + " = pgoutput";
+            String beside = CaptureKeys.PLUGIN.key() + " = pgoutput";
             String why = "it is only for decoderbufs";
-            refuse(layer.get(Settings.DIALECT) != Dialect.AUTO, Settings.DIALECT, beside, why);
-            refuse(layer.get(Settings.CATALOG_NAMES) == CatalogNames.SYS, Settings.CATALOG_NAMES, beside, why);
-            refuse(!layer.get(Settings.RECORD_TO).isEmpty(), Settings.RECORD_TO, beside, why);
-            refuse(layer.get(Settings.ADOPT_SLOT), Settings.ADOPT_SLOT, beside, why);
+            refuse(layer.get(CaptureKeys.DIALECT) != Dialect.AUTO, CaptureKeys.DIALECT, beside, why);
+            refuse(layer.get(CaptureKeys.CATALOG_NAMES) == CatalogNames.SYS, CaptureKeys.CATALOG_NAMES, beside, why);
+            refuse(!layer.get(CaptureKeys.RECORD_TO).isEmpty(), CaptureKeys.RECORD_TO, beside, why);
+            refuse(layer.get(CaptureKeys.ADOPT_SLOT), CaptureKeys.ADOPT_SLOT, beside, why);
         }
     }
 
@@ -98,56 +161,89 @@ final class DestinationLoader {
         }
     }
 
-    private static SourceSettings source(String destination, Layer layer, Path dataFolder) {
-        boolean decoderbufs = layer.get(Settings.PLUGIN) == Plugin.Name.DECODERBUFS;
-        String recording = layer.get(Settings.RECORD_TO);
+    /** {@code number} is empty outside a group. */
+    private SourceSettings source(String destination, Layer layer, String number) {
+        refusePluginContradictions(layer, layer.get(CaptureKeys.STREAMING) == Decoding.Streaming.IMMEDIATE);
+        String sslRoot = layer.get(NodeKeys.SSL_ROOT);
+        boolean decoderbufs = layer.get(CaptureKeys.PLUGIN) == Plugin.Name.DECODERBUFS;
+        String recording = layer.get(CaptureKeys.RECORD_TO);
         Endpoint endpoint = new Endpoint(
-                layer.get(Settings.ADDRESS),
-                layer.get(Settings.DATABASE),
-                layer.get(Settings.DB_USER),
-                layer.get(Settings.DB_PASSWORD),
-                layer.get(Settings.SSL_MODE),
-                layer.get(Settings.SO_TIMEOUT),
-                layer.get(Settings.CHARSET).orElse(null),
-                decoderbufs ? layer.get(Settings.CATALOG_NAMES) : CatalogNames.PG);
+                layer.get(NodeKeys.ADDRESS),
+                layer.get(NodeKeys.DATABASE),
+                layer.get(NodeKeys.DB_USER),
+                layer.get(NodeKeys.DB_PASSWORD),
+                layer.get(NodeKeys.SSL_MODE),
+                sslRoot.isEmpty() ? "" : conf.resolve(sslRoot).toString(),
+                layer.get(NodeKeys.SO_TIMEOUT),
+                layer.get(CaptureKeys.CHARSET).orElse(null),
+                decoderbufs ? layer.get(CaptureKeys.CATALOG_NAMES) : CatalogNames.PG);
         Presentation presentation = new Presentation(
-                layer.get(Settings.REQUIRE_FULL),
-                layer.get(Settings.SCHEMA_ALIASES),
-                layer.get(Settings.TIME_ZONE).orElse(null),
-                layer.get(Settings.ON_BAD_TEXT).equals("replace"));
-        String slot = layer.get(Settings.SLOT);
+                layer.get(CaptureKeys.REQUIRE_FULL),
+                layer.get(ServerKeys.SCHEMA_ALIASES),
+                layer.get(CaptureKeys.TIME_ZONE).orElse(null),
+                layer.get(CaptureKeys.ON_BAD_TEXT).equals("replace"));
+        String slot = layer.get(CaptureKeys.SLOT);
         return new SourceSettings(
-                SOURCE_NAME,
+                SOURCE_NAME + number,
                 endpoint,
-                slot.isEmpty() ? SourceSettings.defaultSlot(destination) : slot,
+                slotName(destination, layer, number),
                 !slot.isEmpty()
-                        && (layer.get(Settings.ADOPT_SLOT)
-                                || !layer.get(Settings.PUBLICATIONS).isEmpty()),
-                layer.get(Settings.PUBLICATIONS),
+                        && (layer.get(CaptureKeys.ADOPT_SLOT)
+                                || !layer.get(CaptureKeys.PUBLICATIONS).isEmpty()),
+                layer.get(CaptureKeys.PUBLICATIONS),
                 filter(layer),
                 presentation,
-                layer.get(Settings.DDL),
-                layer.get(Settings.MESSAGES),
+                layer.get(CaptureKeys.DDL),
+                layer.get(CaptureKeys.MESSAGES),
                 new Decoding(
-                        layer.get(Settings.STREAMING),
+                        layer.get(CaptureKeys.STREAMING),
                         dataFolder,
-                        layer.get(Settings.SPOOL_BYTES),
-                        layer.get(Settings.THREADS),
-                        layer.get(Settings.CATCH_UP)),
+                        layer.get(CaptureKeys.SPOOL_BYTES),
+                        layer.get(CaptureKeys.THREADS),
+                        layer.get(CaptureKeys.CATCH_UP)),
                 new Plugin(
-                        layer.get(Settings.PLUGIN),
-                        layer.get(Settings.DIALECT),
-                        recording.isEmpty() ? null : dataFolder.resolve(recording)));
+                        layer.get(CaptureKeys.PLUGIN),
+                        layer.get(CaptureKeys.DIALECT),
+                        recording.isEmpty() ? null : dataFolder.resolve(recording)),
+                failover(layer),
+                new SnapshotSettings(
+                        layer.get(CaptureKeys.SNAPSHOT).equals("initial"),
+                        layer.get(CaptureKeys.ON_GAP).equals("snapshot"),
+                        layer.get(CaptureKeys.CHUNK_BYTES),
+                        layer.get(CaptureKeys.SNAPSHOT_RATE)));
+    }
+
+    /** A name that a group's sources share gets each one's number, for they may be on one server. */
+    private static String slotName(String destination, Layer layer, String number) {
+        String slot = layer.get(CaptureKeys.SLOT);
+        boolean shared = !number.isEmpty() && (slot.isEmpty() || !layer.values().containsKey(CaptureKeys.SLOT.key()));
+        return ManagedPublications.shortened(
+                slot.isEmpty() ? SourceSettings.defaultSlot(destination) : slot, shared ? "_" + number : "");
+    }
+
+    private static Failover failover(Layer layer) {
+        List<Address> standbys = layer.get(NodeKeys.STANDBYS);
+        return new Failover(
+                standbys,
+                layer.get(NodeKeys.STANDBY_SLOTS),
+                layer.get(NodeKeys.FOLLOW),
+                layer.get(NodeKeys.HOLD_BACK),
+                layer.get(NodeKeys.STANDBY_PATIENCE),
+                new Failover.Probe(
+                        layer.get(NodeKeys.DETECTING).orElse(!standbys.isEmpty()),
+                        layer.get(NodeKeys.DETECTING_SQL),
+                        layer.get(NodeKeys.DETECTING_INTERVAL),
+                        layer.get(NodeKeys.DETECTING_THRESHOLD)));
     }
 
     private static InstanceFilter filter(Layer layer) {
         Set<EventType> dropped = EnumSet.noneOf(EventType.class);
         DROPPED_BY.forEach((setting, types) -> dropped.addAll(layer.get(setting) ? types : Set.of()));
         return new InstanceFilter(
-                layer.get(Settings.WHITE),
-                layer.get(Settings.BLACK),
-                layer.get(Settings.WHITE_COLUMNS),
-                layer.get(Settings.BLACK_COLUMNS),
+                layer.get(CaptureKeys.WHITE),
+                layer.get(CaptureKeys.BLACK),
+                layer.get(CaptureKeys.WHITE_COLUMNS),
+                layer.get(CaptureKeys.BLACK_COLUMNS),
                 dropped);
     }
 }

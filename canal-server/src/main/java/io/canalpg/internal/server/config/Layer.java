@@ -1,77 +1,87 @@
 package io.canalpg.internal.server.config;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 import io.canalpg.internal.protocol.Failure;
-import java.io.IOException;
-import java.io.StringReader;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.TreeMap;
+import java.util.UUID;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Settings from one place, over those from the places that it overrides. */
+/**
+ * Settings from one place, over those from the places that it overrides.
+ *
+ * @param remarks what looked odd while it was read
+ */
 record Layer(
-        String origin, Map<String, String> values, @Nullable Layer below) {
-    private static final String BYTE_ORDER_MARK = "\uFEFF";
-
-    /** Reads a properties file as UTF-8. A file that is not there sets nothing. */
-    static Layer ofFile(Path file, @Nullable Layer below) {
-        Properties properties = new Properties();
-        try {
-            if (Files.exists(file)) {
-                String text = new String(Files.readAllBytes(file), UTF_8);
-                properties.load(new StringReader(text.startsWith(BYTE_ORDER_MARK) ? text.substring(1) : text));
-            }
-        } catch (IOException e) {
-            throw new Failure(Failure.Code.BAD_SETTING, "cannot read " + file + ".", "check its owner and mode.");
-        } catch (IllegalArgumentException e) {
-            throw new Failure(
-                    Failure.Code.BAD_SETTING,
-                    file + " has a backslash and a 'u' that no four hex digits follow.",
-                    "write each backslash in a value twice.");
+        String origin,
+        Map<String, Value> values,
+        List<String> remarks,
+        @Nullable Layer below) {
+    /** A value, the key under which it was written, and where. */
+    record Value(String key, String text, String place) {
+        @Override
+        public String toString() {
+            return place;
         }
-        return of(file.toString(), properties, below);
     }
 
     static Layer of(String origin, Properties properties, @Nullable Layer below) {
-        Map<String, String> values = new TreeMap<>();
-        properties
-                .stringPropertyNames()
-                .forEach(key -> values.put(key, properties.getProperty(key, "").strip()));
-        return new Layer(origin, values, below);
+        Map<String, Value> values = new TreeMap<>();
+        properties.stringPropertyNames().stream()
+                .filter(key -> key.startsWith("canal."))
+                .forEach(key -> values.put(
+                        key, new Value(key, properties.getProperty(key, "").strip(), origin)));
+        return new Layer(origin, values, List.of(), below);
     }
 
     <T> T get(Setting<T> setting) {
-        Layer source = holding(setting.key());
-        String text = source == null ? setting.fallback() : source.values.get(setting.key());
-        String hint = "write it as in " + setting.key() + " = " + setting.example();
+        Value value = find(setting.key());
+        String text = value == null ? setting.fallback() : value.text();
+        String key = value == null ? setting.key() : value.key();
+        String hint = "write it as in " + key + " = " + setting.example();
         if (text == null) {
-            throw new Failure(
-                    Failure.Code.BAD_SETTING,
-                    setting.key() + " is not set in " + requireNonNullElse(below, this).origin + ".",
-                    hint);
+            throw new Failure(Failure.Code.BAD_SETTING, key + " is not set in " + file() + ".", hint);
         }
-        String where = requireNonNullElse(source, this).origin + ": " + setting.key();
+        String where = (value == null ? origin : value.place()) + ": " + key;
         if (text.contains("\uFFFD")) {
             throw new Failure(Failure.Code.BAD_SETTING, where + " is not valid UTF-8.", "save the file as UTF-8.");
         }
         try {
             return setting.parser().apply(text);
         } catch (IllegalArgumentException e) {
-            String shown = setting.isSecret() ? "" : " = \"" + text + "\"";
+            String shown = Setting.isSecret(key) ? "" : " = \"" + text + "\"";
             throw new Failure(Failure.Code.BAD_SETTING, where + shown + " is wrong: " + e.getMessage() + ".", hint);
         }
     }
 
-    private @Nullable Layer holding(String key) {
-        if (values.containsKey(key)) {
-            return this;
-        }
-        return below == null ? null : below.holding(key);
+    @Nullable
+    Value find(String key) {
+        return values.containsKey(key) || below == null ? values.get(key) : below.find(key);
+    }
+
+    /** Every value that is in force. */
+    Map<String, Value> flattened() {
+        Map<String, Value> all = below == null ? new TreeMap<>() : below.flattened();
+        all.putAll(values);
+        return all;
+    }
+
+    /** Stands for the values of those keys, some of which are secret. */
+    UUID digest(Predicate<String> keys) {
+        return UUID.nameUUIDFromBytes(flattened().values().stream()
+                .filter(value -> keys.test(value.key()))
+                .map(value -> value.key() + "\0" + value.text())
+                .collect(Collectors.joining("\0"))
+                .getBytes(UTF_8));
+    }
+
+    private String file() {
+        return origin.endsWith(".properties") || below == null ? origin : below.file();
     }
 
     /** Without the values, some of which are secret. */

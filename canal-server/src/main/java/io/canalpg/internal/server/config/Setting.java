@@ -20,7 +20,7 @@ record Setting<T>(
         return key.startsWith(INSTANCE_PREFIX);
     }
 
-    boolean isSecret() {
+    static boolean isSecret(String key) {
         return key.endsWith("Password") || key.endsWith("passwd") || key.endsWith("digest");
     }
 }

@@ -27,7 +27,8 @@ final class Values {
     private static final Pattern QUANTITY = Pattern.compile("(\\d{1,12})\\s*([a-zA-Z]*)");
     private static final Map<String, Long> BYTES =
             Map.of("", 1L, "b", 1L, "kb", 1L << 10, "mb", 1L << 20, "gb", 1L << 30, "tb", 1L << 40);
-    private static final Map<String, Long> MILLIS = Map.of("ms", 1L, "s", 1000L, "min", 60_000L, "h", 3_600_000L);
+    private static final Map<String, Long> MILLIS =
+            Map.of("ms", 1L, "s", 1000L, "min", 60_000L, "h", 3_600_000L, "d", 86_400_000L);
     private static final Duration LONGEST = Duration.ofDays(1);
 
     private Values() {}
@@ -111,6 +112,22 @@ final class Values {
 
     static long size(String text) {
         return quantity(text, BYTES, "", "it is not a size in bytes, KB, MB, GB or TB");
+    }
+
+    static Function<String, Long> sizeBetween(long least, long most) {
+        return text -> {
+            require(
+                    size(text) >= least && size(text) <= most,
+                    "it is not between " + (least >> 10) + "KB and " + (most >> 20) + "MB");
+            return size(text);
+        };
+    }
+
+    /** A time of any length, which needs its unit unless it is 0. */
+    static Duration age(String text) {
+        return text.equals("0")
+                ? Duration.ZERO
+                : Duration.ofMillis(quantity(text, MILLIS, "", "it is not a time with a unit: ms, s, min, h or d"));
     }
 
     /** A bare number is in {@code bareUnit}, which is how Canal reads the same key. */

@@ -2,55 +2,24 @@ package io.canalpg.internal.server.destination;
 
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.config.DestinationConfig;
-import io.canalpg.internal.store.Feed;
-import io.canalpg.internal.store.Holder;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** A destination that never ran. It answers every request with the reason. */
-final class BrokenDestination implements Destination {
-    private final DestinationConfig config;
-    private final Failure failure;
-    private final Health health;
-
-    BrokenDestination(DestinationConfig config, Failure failure, Health health) {
-        this.config = config;
-        this.failure = failure;
-        this.health = health;
-    }
-
-    @Override
-    public DestinationConfig config() {
-        return config;
-    }
-
-    @Override
-    public Health health() {
-        return health;
-    }
-
+record BrokenDestination(DestinationConfig config, Health health, Failure failure) implements Destination {
     @Override
     public void start() {
         health.moveTo(Condition.of(Condition.State.STOPPED, failure));
     }
 
     @Override
-    public CompletableFuture<Feed> subscribe(String subscriber, String filter, Holder holder) {
-        throw failure;
+    public CompletableFuture<LiveDestination> reach(boolean wanted) {
+        return CompletableFuture.failedFuture(failure);
     }
 
     @Override
-    public CompletableFuture<Feed> observe(String filter, Holder holder) {
-        throw failure;
-    }
-
-    @Override
-    public CompletableFuture<Feed> attach(String subscriber, Holder holder) {
-        throw failure;
-    }
-
-    @Override
-    public CompletableFuture<Void> unsubscribe(String subscriber) {
-        throw failure;
+    public Optional<LiveDestination> running() {
+        return Optional.empty();
     }
 
     @Override

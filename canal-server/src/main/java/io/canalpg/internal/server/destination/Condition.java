@@ -1,7 +1,10 @@
 package io.canalpg.internal.server.destination;
 
 import io.canalpg.internal.protocol.Failure;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,6 +14,8 @@ import org.jspecify.annotations.Nullable;
  */
 public record Condition(
         State state, String reason, @Nullable Throwable cause) {
+    static final Condition UNANSWERED = new Condition(State.CONNECTING, "no answer yet", null);
+
     /** The last four are the source's own. */
     public enum State {
         IDLE,
@@ -25,12 +30,57 @@ public record Condition(
         return new Condition(state, failure.getMessage(), failure);
     }
 
+    /** A group is as its worst source if it needs them all, and otherwise as its best. It connects until all have tried. */
+    static Condition ofAll(Map<String, Condition> sources, boolean needsAll) {
+        if (sources.size() == 1) {
+            return sources.values().iterator().next();
+        }
+        List<Map.Entry<String, Condition>> ailing = sources.entrySet().stream()
+                .filter(source -> source.getValue().state != State.STREAMING)
+                .sorted(Comparator.comparing(source -> source.getValue().state))
+                .toList();
+        if (ailing.isEmpty()) {
+            return new Condition(State.STREAMING, "all " + sources.size() + " sources", null);
+        }
+        if (ailing.get(0).getValue().state == State.CONNECTING
+                && (needsAll
+                        || ailing.size() == sources.size()
+                        || ailing.get(0).getValue().equals(UNANSWERED))) {
+            return new Condition(State.CONNECTING, "not every source has answered", null);
+        }
+        if (!needsAll && ailing.size() < sources.size()) {
+            return new Condition(
+                    State.STREAMING,
+                    "without " + ailing.stream().map(Map.Entry::getKey).toList(),
+                    null);
+        }
+        Map.Entry<String, Condition> decisive = ailing.get(needsAll ? ailing.size() - 1 : 0);
+        return new Condition(
+                decisive.getValue().state,
+                decisive.getKey() + ": " + decisive.getValue().reason,
+                decisive.getValue().cause);
+    }
+
+    /** What a stopped destination tells its clients. */
+    Failure failure(String destination) {
+        return cause instanceof Failure failure
+                ? failure
+                : new Failure(
+                        Failure.Code.INTERNAL,
+                        "destination " + destination + " stopped on a bug.",
+                        "restart the server, and report what its log shows.");
+    }
+
+    public String stateName() {
+        return state.toString().toLowerCase(Locale.ROOT);
+    }
+
     public boolean isStopped() {
         return state == State.STOPPED;
     }
 
     @Override
     public String toString() {
-        return state.toString().toLowerCase(Locale.ROOT) + ": " + reason;
+        return stateName() + ": " + reason;
     }
 }

@@ -2,16 +2,12 @@ package io.canalpg.internal.server.destination;
 
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.config.DestinationConfig;
-import io.canalpg.internal.store.Feed;
-import io.canalpg.internal.store.Holder;
 import io.canalpg.internal.store.state.StateStore;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/**
- * A named stream, as the client port sees it. Any thread may call, and no call but {@link #close} blocks: what needs
- * the disk runs on the destination's state thread.
- */
+/** A named stream as one server has it, whether or not it runs here. Any thread may call, and only {@link #close} blocks. */
 public interface Destination extends AutoCloseable {
     DestinationConfig config();
 
@@ -19,15 +15,15 @@ public interface Destination extends AutoCloseable {
 
     void start();
 
-    /** Completes when the subscriber and its filter are durable. An empty filter leaves the present one. */
-    CompletableFuture<Feed> subscribe(String subscriber, String filter, Holder holder);
+    /**
+     * Fails with the reason unless it runs here.
+     *
+     * @param wanted whether a subscriber asks, for which a lazy destination starts
+     */
+    CompletableFuture<LiveDestination> reach(boolean wanted);
 
-    CompletableFuture<Feed> observe(String filter, Holder holder);
-
-    /** Starts reading as a subscriber that exists, displacing any earlier holder. */
-    CompletableFuture<Feed> attach(String subscriber, Holder holder);
-
-    CompletableFuture<Void> unsubscribe(String subscriber);
+    /** Nothing unless it runs here now. */
+    Optional<LiveDestination> running();
 
     @Override
     void close();
@@ -39,12 +35,12 @@ public interface Destination extends AutoCloseable {
     static Destination open(
             DestinationConfig config, StateStore state, Duration flushPeriod, Health health, boolean clustered) {
         try {
-            return new LiveDestination(config, state, flushPeriod, health);
+            return LiveDestination.open(config, state, flushPeriod, health);
         } catch (Failure e) {
             if (clustered && e.code() == Failure.Code.STATE_UNAVAILABLE) {
                 throw e;
             }
-            return new BrokenDestination(config, e, health);
+            return new BrokenDestination(config, health, e);
         }
     }
 }

@@ -1,24 +1,34 @@
 package io.canalpg.internal.server.destination;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.canalpg.internal.protocol.Failure;
 import java.time.Duration;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What is known about how a destination fares. Each change is logged once, and a standing warning again every hour.
- * Its source's threads and its state thread report here, under this object's lock.
+ * What is known about how a destination fares on this server. Each change is logged once, and a standing warning again
+ * every hour. Any thread reports here, under this object's lock.
  */
 public final class Health {
+    /** The topic of what is wrong with its files, which outlasts a run. */
+    public static final String FILES = "files";
+
     private static final Logger LOG = LoggerFactory.getLogger(Health.class);
     private static final long REMINDER_NANOS = Duration.ofHours(1).toNanos();
 
     private final String destination;
     private final CompletableFuture<Void> firstOutcome = new CompletableFuture<>();
-    private Condition condition = new Condition(Condition.State.CONNECTING, "no answer yet", null);
-    private Set<String> warnings = Set.of();
+    private final RequestStats requests = new RequestStats();
+    private final Map<String, Set<String>> warningsByTopic = new TreeMap<>();
+    private Condition condition = Condition.UNANSWERED;
     private long replacedValues;
     private long nextReplacementLogged = 1;
     private long remindedAt = System.nanoTime();
@@ -31,8 +41,16 @@ public final class Health {
         return condition;
     }
 
-    public synchronized Set<String> warnings() {
-        return warnings;
+    public synchronized List<String> warnings() {
+        return warningsByTopic.values().stream().flatMap(Set::stream).toList();
+    }
+
+    public RequestStats requests() {
+        return requests;
+    }
+
+    synchronized long replacedValues() {
+        return replacedValues;
     }
 
     /** Completes when the first attempt to stream has ended one way or another. */
@@ -41,35 +59,44 @@ public final class Health {
     }
 
     public synchronized void moveTo(Condition next) {
-        if (next.state() == condition.state() && next.reason().equals(condition.reason())) {
-            return;
-        }
-        condition = next;
-        switch (next.state()) {
-            case IDLE, STANDBY, CONNECTING, STREAMING -> LOG.info("{} is {}", destination, next);
-            case RETRYING -> LOG.warn("{} is {}", destination, next);
-            // Only a bug has a stack trace worth showing.
-            case STOPPED ->
-                LOG.error("{} is {}", destination, next, next.cause() instanceof Failure ? null : next.cause());
-        }
-        if (next.state() != Condition.State.CONNECTING) {
-            firstOutcome.complete(null);
+        if (next.state() != condition.state() || !next.reason().equals(condition.reason())) {
+            condition = next;
+            log("", next);
+            if (next.state() != Condition.State.CONNECTING) {
+                firstOutcome.complete(null);
+            }
         }
     }
 
-    public synchronized void standingWarnings(Set<String> current) {
-        boolean remind = System.nanoTime() - remindedAt > REMINDER_NANOS;
-        if (remind) {
-            remindedAt = System.nanoTime();
+    /** {@code source} is empty for the destination itself. */
+    void log(String source, Condition next) {
+        String subject = source.isEmpty() ? destination : destination + ": " + source;
+        switch (next.state()) {
+            case IDLE, STANDBY, CONNECTING, STREAMING -> LOG.info("{} is {}", subject, next);
+            case RETRYING -> LOG.warn("{} is {}", subject, next);
+            // Only a bug has a stack trace worth showing.
+            case STOPPED -> LOG.error("{} is {}", subject, next, next.cause() instanceof Failure ? null : next.cause());
         }
-        current.stream()
-                .filter(warning -> remind || !warnings.contains(warning))
-                .forEach(this::warn);
-        warnings = current;
+    }
+
+    /** Replaces what stands on one topic, and tells whether that has changed. */
+    public synchronized boolean standingWarnings(String topic, List<String> current) {
+        if (System.nanoTime() - remindedAt > REMINDER_NANOS) {
+            remindedAt = System.nanoTime();
+            warnings().forEach(this::warn);
+        }
+        Set<String> now = new LinkedHashSet<>(current);
+        Set<String> earlier = requireNonNullElse(warningsByTopic.put(topic, now), Set.of());
+        now.stream().filter(warning -> !earlier.contains(warning)).forEach(this::warn);
+        return !now.equals(earlier);
+    }
+
+    synchronized void forgetWarnings() {
+        warningsByTopic.keySet().retainAll(Set.of(FILES));
     }
 
     /** Counts a value whose bad characters were replaced, and logs the first, the tenth, the hundredth and so on. */
-    public synchronized void textReplaced(String column) {
+    synchronized void textReplaced(String column) {
         if (++replacedValues == nextReplacementLogged) {
             nextReplacementLogged *= 10;
             warn("Values with bad characters replaced since the start: " + replacedValues + ", the latest in " + column

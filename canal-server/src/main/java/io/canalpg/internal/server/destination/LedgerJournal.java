@@ -1,54 +1,62 @@
 package io.canalpg.internal.server.destination;
 
 import io.canalpg.internal.pg.SourceJournal;
-import io.canalpg.internal.pg.catalog.TableHistory;
 import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.Gap;
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.SlotClaim;
-import io.canalpg.internal.store.MemoryStore;
+import io.canalpg.internal.protocol.Witness;
+import io.canalpg.internal.store.Store;
 import io.canalpg.internal.store.state.Ledger;
 import io.canalpg.internal.store.state.StateStore;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Gives a source its durable memory, in the destination's state store. As safe for threads as what it wraps. */
-final class LedgerJournal implements SourceJournal {
-
-    private final Ledger ledger;
-    private final MemoryStore store;
-    private final StateStore state;
-    private final String tablesDocument;
-
-    LedgerJournal(Ledger ledger, MemoryStore store, StateStore state, String source) {
-        this.ledger = ledger;
-        this.store = store;
-        this.state = state;
-        this.tablesDocument = "tables-" + source;
-    }
-
+record LedgerJournal(Ledger ledger, Store store, StateStore state, String source) implements SourceJournal {
     @Override
     public @Nullable SlotClaim claim() {
-        return ledger.claim();
+        return ledger.source(source).claim();
     }
 
     @Override
     public void saveClaim(@Nullable SlotClaim claim) {
-        ledger.saveClaim(claim);
+        ledger.update(source, stored -> stored.withClaim(claim));
     }
 
     @Override
     public @Nullable Checkpoint checkpoint() {
-        return ledger.progress().checkpoint();
+        return ledger.source(source).checkpoint();
     }
 
     @Override
-    public void saveFirstCheckpoint(Checkpoint checkpoint) {
-        store.reached(checkpoint);
-        ledger.save(store::progress);
+    public void startAt(Checkpoint checkpoint) {
+        ledger.startAt(store, source, checkpoint);
     }
 
     @Override
     public Position highest() {
-        return ledger.progress().highest();
+        return ledger.progress().highest(source);
+    }
+
+    @Override
+    public @Nullable Witness witness() {
+        return ledger.witness(source);
+    }
+
+    @Override
+    public void noteWitness(@Nullable Witness witness) {
+        ledger.noteWitness(source, witness);
+    }
+
+    @Override
+    public @Nullable Gap gap() {
+        return ledger.source(source).gap();
+    }
+
+    @Override
+    public void saveGap(@Nullable Gap gap) {
+        ledger.update(source, stored -> stored.withGap(gap));
     }
 
     @Override
@@ -57,12 +65,12 @@ final class LedgerJournal implements SourceJournal {
     }
 
     @Override
-    public TableHistory.Document tables() {
-        return state.read(tablesDocument, TableHistory.Document.class).orElse(TableHistory.Document.EMPTY);
+    public <T> Optional<T> read(String name, Class<T> type) {
+        return state.read(name + "-" + source, type);
     }
 
     @Override
-    public void saveTables(TableHistory.Document tables) {
-        state.write(tablesDocument, tables);
+    public void write(String name, Object document) {
+        state.write(name + "-" + source, document);
     }
 }

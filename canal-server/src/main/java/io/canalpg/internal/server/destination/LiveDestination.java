@@ -1,68 +1,115 @@
 package io.canalpg.internal.server.destination;
 
-import io.canalpg.internal.pg.PgSource;
-import io.canalpg.internal.pg.SourceListener;
+import io.canalpg.internal.pg.Decoding;
+import io.canalpg.internal.pg.SourceSettings;
 import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Gap;
 import io.canalpg.internal.server.config.DestinationConfig;
-import io.canalpg.internal.server.filter.TablePatterns;
 import io.canalpg.internal.store.Feed;
+import io.canalpg.internal.store.FileStore;
 import io.canalpg.internal.store.Filter;
 import io.canalpg.internal.store.Holder;
+import io.canalpg.internal.store.Inlet;
 import io.canalpg.internal.store.MemoryStore;
-import io.canalpg.internal.store.Progress;
+import io.canalpg.internal.store.Store;
+import io.canalpg.internal.store.StoreStatus;
+import io.canalpg.internal.store.group.Merger;
+import io.canalpg.internal.store.log.Log;
 import io.canalpg.internal.store.state.Ledger;
 import io.canalpg.internal.store.state.StateStore;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Set;
-import java.util.TreeSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Closes the loop from acknowledgement back to PostgreSQL: the state thread saves the store's safe position to the
- * ledger, and the source confirms only what the ledger has. It owns the state thread, and through its source two more.
+ * Closes the loop from acknowledgement back to PostgreSQL: the state thread saves the store's safe positions to the
+ * ledger, and each source confirms only what the ledger has. It owns the state thread, on which whatever needs the disk
+ * runs; no call but {@link #close} blocks.
  */
-final class LiveDestination implements Destination, SourceListener {
+public final class LiveDestination implements Destination {
     private static final Duration SLOT_PATIENCE = Duration.ofSeconds(15);
+    private static final Duration REVIEW_PERIOD = Duration.ofSeconds(1);
 
     private final DestinationConfig config;
     private final Duration flushPeriod;
     private final Health health;
     private final Ledger ledger;
-    private final MemoryStore store;
-    private final RetentionAlarm alarm;
-    private final PgSource source;
+    private final Store store;
+    private final Subscriptions subscriptions;
+    private final Alarms alarms;
+    private final List<LiveSource> sources = new ArrayList<>();
     private final ScheduledExecutorService stateThread;
+    private final AtomicBoolean sourcesStarted = new AtomicBoolean();
+    private final CompletableFuture<Void> firstAttempts = new CompletableFuture<>();
 
-    private final AtomicBoolean sourceStarted = new AtomicBoolean();
-    private final CompletableFuture<Void> firstAttempt = new CompletableFuture<>();
+    /** Null unless there are several sources. */
+    private @Nullable Merger merger;
 
-    /** Owned by the state thread. */
-    private boolean savesFail;
-
-    LiveDestination(DestinationConfig config, StateStore state, Duration flushPeriod, Health health) {
-        String sourceName = config.source().name();
+    private LiveDestination(DestinationConfig config, Ledger ledger, Store store, Duration flushPeriod, Health health) {
         this.config = config;
         this.flushPeriod = flushPeriod;
         this.health = health;
-        this.ledger = new Ledger(state, sourceName);
-        this.store = new MemoryStore(config.ringEntries(), config.ringBytes(), ledger.progress(), this::filter);
-        this.alarm = new RetentionAlarm(config, store, health);
-        this.source = new PgSource(
-                config.source(), new StoreSink(store), new LedgerJournal(ledger, store, state, sourceName), this);
-        config.reservedSubscribers().forEach(name -> store.subscribe(name, null));
-        requireOneSubscriber(store.progress().subscribers().keySet());
-        // This also reserves batch ids, before the first is given out.
-        ledger.save(store::progress);
+        this.ledger = ledger;
+        this.store = store;
+        this.subscriptions = new Subscriptions(config, store, ledger, health);
+        this.alarms = new Alarms(config);
         this.stateThread =
                 Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "state-" + config.name()));
+    }
+
+    static LiveDestination open(DestinationConfig config, StateStore state, Duration flushPeriod, Health health) {
+        Ledger ledger = new Ledger(state);
+        config.requireSources(ledger.claims().keySet());
+        Function<String, Filter> filters = text -> Subscriptions.filter(text, config);
+        Store store = config.log().isPresent()
+                ? FileStore.open(config.ring(), config.log().get(), ledger.progress(), filters)
+                : new MemoryStore(config.ring(), ledger.progress(), filters);
+        LiveDestination destination = new LiveDestination(config, ledger, store, flushPeriod, health);
+        try {
+            destination.prepare(state);
+            return destination;
+        } catch (RuntimeException e) {
+            destination.release();
+            throw e;
+        }
+    }
+
+    private void prepare(StateStore state) {
+        boolean isGroup = config.sources().size() > 1;
+        Decoding decoding = config.sources().get(0).decoding();
+        merger = isGroup
+                ? new Merger(store, new Merger.Spool(decoding.spoolFolder(), decoding.spoolBytes()), config.name())
+                : null;
+        for (SourceSettings source : config.sources()) {
+            Inlet inlet = merger == null ? store.inlet(source.name()) : merger.lane(source.name());
+            sources.add(new LiveSource(
+                    source,
+                    new LedgerJournal(ledger, store, state, source.name()),
+                    inlet,
+                    health,
+                    isGroup,
+                    this::sourceChanged));
+        }
+        store.deliver(!config.needsAllSources());
+        subscriptions.reserve();
+        // This also reserves batch ids, before the first is given out.
+        ledger.save(store);
+        if (config.log().isEmpty()) {
+            Log.erase(config.logFolder());
+        }
     }
 
     @Override
@@ -76,69 +123,51 @@ final class LiveDestination implements Destination, SourceListener {
     }
 
     @Override
-    @SuppressWarnings("FutureReturnValueIgnored") // flush reports its own failures
+    public CompletableFuture<LiveDestination> reach(boolean wanted) {
+        return CompletableFuture.completedFuture(this);
+    }
+
+    @Override
+    public Optional<LiveDestination> running() {
+        return Optional.of(this);
+    }
+
+    @Override
+    @SuppressWarnings("FutureReturnValueIgnored") // both report their own failures
     public void start() {
-        long period = flushPeriod.toMillis();
-        stateThread.scheduleAtFixedRate(this::flush, period, period, TimeUnit.MILLISECONDS);
-        if (config.lazy() && ledger.claim() == null) {
+        stateThread.scheduleAtFixedRate(
+                this::flush, flushPeriod.toMillis(), flushPeriod.toMillis(), TimeUnit.MILLISECONDS);
+        stateThread.scheduleWithFixedDelay(this::review, 0, REVIEW_PERIOD.toMillis(), TimeUnit.MILLISECONDS);
+        if (config.lazy() && ledger.claims().isEmpty()) {
             health.moveTo(new Condition(Condition.State.IDLE, "it is lazy, and waits for its first subscriber", null));
         } else {
-            startSource();
+            startSources();
         }
     }
 
-    private void startSource() {
-        if (sourceStarted.compareAndSet(false, true)) {
-            source.start();
+    private void startSources() {
+        if (sourcesStarted.compareAndSet(false, true)) {
+            sources.forEach(LiveSource::start);
         }
     }
 
-    /** The very first subscriber also waits for the slot, so that what it commits next is captured. */
-    @Override
+    /**
+     * Completes when the subscriber and its filter are durable. An empty filter leaves the present one. The very first
+     * subscriber also waits for the slots, so that what it commits next is captured.
+     */
     public CompletableFuture<Feed> subscribe(String subscriber, String filter, Holder holder) {
-        return CompletableFuture.runAsync(() -> enrol(subscriber, filter, holder), this::onStateThread)
-                .thenCompose(enrolled -> ledger.progress().checkpoint() != null
+        return CompletableFuture.runAsync(
+                        () -> {
+                            subscriptions.enrol(subscriber, filter, holder);
+                            startSources();
+                        },
+                        this::onStateThread)
+                .thenCompose(enrolled -> ledger.progress().checkpoints().size() >= sources.size()
                         ? CompletableFuture.completedFuture(null)
-                        : firstAttempt.copy().completeOnTimeout(null, SLOT_PATIENCE.toMillis(), TimeUnit.MILLISECONDS))
-                .thenCompose(ready -> attach(subscriber, holder));
+                        : firstAttempts.copy().completeOnTimeout(null, SLOT_PATIENCE.toMillis(), TimeUnit.MILLISECONDS))
+                .thenApply(ready -> attach(subscriber, holder));
     }
 
-    /** What cannot be saved is undone, or it could fail every later save too. */
-    private void enrol(String subscriber, String filter, Holder holder) {
-        Progress.Place before = ledger.progress().subscribers().get(subscriber);
-        Set<String> withThisOne = new TreeSet<>(store.progress().subscribers().keySet());
-        withThisOne.add(subscriber);
-        requireOneSubscriber(withThisOne);
-        boolean isNew = store.subscribe(subscriber, filter.isBlank() ? null : filter(filter));
-        try {
-            ledger.save(store::progress);
-        } catch (Failure e) {
-            if (isNew) {
-                store.unsubscribe(subscriber);
-            } else if (before != null) {
-                store.subscribe(subscriber, filter(before.filter()));
-            }
-            throw e;
-        }
-        if (isNew) {
-            health.inform("Subscriber " + subscriber + " is new, from " + holder
-                    + ". Its changes are kept until it acknowledges them or unsubscribes.");
-        }
-        startSource();
-    }
-
-    /** Starting over for one reader of provisional rows would do so for all. */
-    private void requireOneSubscriber(Set<String> subscribers) {
-        if (config.isProvisional() && subscribers.size() > 1) {
-            throw new Failure(
-                    Failure.Code.PROVISIONAL_ROWS,
-                    "with pg.streaming = immediate, destination " + config.name() + " can have one subscriber, not "
-                            + subscribers + ".",
-                    "give each a destination of its own. One that is stored must unsubscribe first.");
-        }
-    }
-
-    @Override
     public CompletableFuture<Feed> observe(String filter, Holder holder) {
         if (config.isProvisional()) {
             throw new Failure(
@@ -146,88 +175,109 @@ final class LiveDestination implements Destination, SourceListener {
                     "a destination with pg.streaming = immediate cannot be observed.",
                     "subscribe to it.");
         }
-        return CompletableFuture.supplyAsync(() -> store.observe(filter(filter), holder), this::onStateThread);
+        return later(() -> store.observe(Subscriptions.filter(filter, config), holder));
     }
 
-    @Override
-    public CompletableFuture<Feed> attach(String subscriber, Holder holder) {
+    /** Starts reading as a subscriber that exists, displacing any earlier holder. */
+    public Feed attach(String subscriber, Holder holder) {
         List<String> displaced = new ArrayList<>();
         Feed feed = store.attach(subscriber, holder, displaced::add);
         displaced.forEach(earlier -> health.warn("Subscriber " + subscriber + " is now read by " + holder
                 + ", which takes over from " + earlier + ". Two consumers need two subscriber names."));
-        return CompletableFuture.completedFuture(feed);
+        return feed;
     }
 
-    @Override
     public CompletableFuture<Void> unsubscribe(String subscriber) {
-        return CompletableFuture.runAsync(
-                () -> {
-                    if (config.reservedSubscribers().contains(subscriber)) {
-                        health.inform("Subscriber " + subscriber + " unsubscribed, but keeps its reserved place.");
-                    } else if (store.unsubscribe(subscriber)) {
-                        health.inform("Subscriber " + subscriber + " unsubscribed, and gave up its place.");
-                    }
-                    ledger.save(store::progress);
-                },
-                this::onStateThread);
+        return CompletableFuture.runAsync(() -> subscriptions.unsubscribe(subscriber), this::onStateThread);
     }
 
-    @Override
-    public void stateChanged(State state, String reason, @Nullable Throwable cause) {
-        if (state == State.STOPPED) {
-            store.end(
-                    cause instanceof Failure failure
-                            ? failure
-                            : new Failure(
-                                    Failure.Code.INTERNAL,
-                                    "destination " + config.name() + " stopped on a bug.",
-                                    "restart the server, and report what its log shows."));
+    /** This and the next complete with a sentence for the operator. */
+    public CompletableFuture<String> remove(String subscriber) {
+        return later(() -> subscriptions.remove(subscriber));
+    }
+
+    public CompletableFuture<String> seek(String subscriber, String target) {
+        return later(() -> subscriptions.seek(subscriber, target));
+    }
+
+    /** Completes with the gaps, by source. */
+    public CompletableFuture<Map<String, Gap>> acceptGaps() {
+        return later(() -> {
+            Map<String, Gap> gaps = new TreeMap<>();
+            sources.forEach(source -> source.acceptGap().ifPresent(gap -> gaps.put(source.name(), gap)));
+            return gaps;
+        });
+    }
+
+    public SnapshotRequests snapshots() {
+        return new SnapshotRequests(config, sources, subscriptions, health);
+    }
+
+    /** Throws what would keep the destination from going on under other settings, as far as its state shows. */
+    public void requireFit(DestinationConfig next) {
+        next.requireSources(ledger.claims().keySet());
+        for (SourceSettings source : next.sources()) {
+            Optional.ofNullable(ledger.source(source.name()).claim()).ifPresent(source::requireSameObjects);
         }
-        health.moveTo(new Condition(Condition.State.valueOf(state.name()), reason, cause));
-        if (state != State.CONNECTING) {
-            firstAttempt.complete(null);
+        if (next.log().isEmpty()) {
+            ledger.progress().requireNothingOnlyInLog();
         }
     }
 
-    @Override
-    public void standingWarnings(Set<String> warnings) {
-        health.standingWarnings(warnings);
+    public boolean isStreaming(String source) {
+        return sources.stream()
+                .anyMatch(live -> live.name().equals(source) && live.condition().state() == Condition.State.STREAMING);
     }
 
-    @Override
-    public void notice(String message) {
-        health.warn(message);
+    StoreStatus storeStatus() {
+        return store.status();
     }
 
-    @Override
-    public void inform(String message) {
-        health.inform(message);
+    List<LiveSource> sources() {
+        return sources;
     }
 
-    @Override
-    public void textReplaced(String column) {
-        health.textReplaced(column);
-    }
-
-    @Override
-    public void walRetained(long bytes) {
-        alarm.observe(bytes);
+    private synchronized void sourceChanged() {
+        Map<String, Condition> conditions = new LinkedHashMap<>();
+        sources.forEach(source -> conditions.put(source.name(), source.condition()));
+        Condition whole = Condition.ofAll(conditions, config.needsAllSources());
+        store.deliver(!config.needsAllSources() || whole.state() == Condition.State.STREAMING);
+        store.end(whole.isStopped() ? whole.failure(config.name()) : null);
+        Failure broken = store.status().broken();
+        health.moveTo(broken == null ? whole : Condition.of(Condition.State.STOPPED, broken));
+        if (conditions.values().stream().noneMatch(condition -> condition.state() == Condition.State.CONNECTING)) {
+            firstAttempts.complete(null);
+        }
     }
 
     /** Clients go first, so that the last save has every acknowledgement. */
     @Override
     public void close() {
         store.evictAll(leaving());
-        firstAttempt.complete(null);
+        firstAttempts.complete(null);
         CompletableFuture<Void> lastSave = CompletableFuture.runAsync(this::flush, stateThread);
         stateThread.shutdown();
         lastSave.join();
-        source.close();
+        Closing.all(sources, LiveSource::close);
+        release();
+        health.forgetWarnings();
+    }
+
+    private void release() {
+        stateThread.shutdown();
+        if (merger != null) {
+            merger.close();
+        }
+        store.close();
     }
 
     private Failure leaving() {
         return new Failure(
                 Failure.Code.NOT_RUNNING, "this server no longer runs " + config.name() + ".", "connect again.");
+    }
+
+    private <T> CompletableFuture<T> later(Supplier<T> task) {
+        return CompletableFuture.supplyAsync(task, this::onStateThread);
     }
 
     private void onStateThread(Runnable task) {
@@ -240,28 +290,34 @@ final class LiveDestination implements Destination, SourceListener {
 
     private void flush() {
         try {
-            ledger.save(store::progress);
-            if (savesFail) {
+            ledger.save(store);
+            if (health.standingWarnings("saving", List.of())) {
                 health.inform("Cursors are being saved again.");
             }
-            savesFail = false;
         } catch (RuntimeException | OutOfMemoryError e) {
-            if (!savesFail) {
-                health.warn("Until cursors can be saved, PostgreSQL keeps all WAL. " + e.getMessage());
-            }
-            savesFail = true;
+            health.standingWarnings(
+                    "saving", List.of("Until cursors can be saved, PostgreSQL keeps all WAL. " + e.getMessage()));
         }
     }
 
-    private Filter filter(String text) {
-        try {
-            TablePatterns patterns = TablePatterns.parse(text);
-            return new Filter(text, patterns.isEmpty() ? Filter.ALL.tables() : patterns, config.sendsBoundaries());
-        } catch (IllegalArgumentException e) {
-            throw new Failure(
-                    Failure.Code.BAD_FILTER,
-                    "the filter is refused, and any earlier one stays: " + e.getMessage() + ".",
-                    "list regular expressions for schema.table, as in public\\..*,shop\\.orders");
+    private void review() {
+        StoreStatus status = store.status();
+        if (status.broken() != null) {
+            sourceChanged();
         }
+        health.standingWarnings(
+                "snapshots",
+                sources.stream()
+                        .flatMap(source -> source.source().snapshots().status().problems().stream())
+                        .toList());
+        config.subscriberExpiry().ifPresent(after -> subscriptions.expire(status.subscribers(), after));
+        health.standingWarnings(
+                "retention",
+                alarms.review(
+                        status,
+                        sources.stream()
+                                .flatMap(source -> source.slot().stream())
+                                .toList(),
+                        System.nanoTime()));
     }
 }

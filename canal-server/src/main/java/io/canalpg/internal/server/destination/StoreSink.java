@@ -3,24 +3,26 @@ package io.canalpg.internal.server.destination;
 import io.canalpg.internal.pg.ChangeSink;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.EncodedEntry;
-import io.canalpg.internal.store.MemoryStore;
+import io.canalpg.internal.store.Inlet;
+import io.canalpg.internal.store.Store;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** Joins a source to a store, which do not know each other. */
-record StoreSink(MemoryStore store) implements ChangeSink {
+record StoreSink(Store store, Inlet inlet, String source, Lag lag) implements ChangeSink {
     @Override
     public boolean offer(EncodedEntry entry, Duration patience) throws InterruptedException {
-        return store.offer(entry, patience);
+        return inlet.offer(entry, patience);
     }
 
     @Override
     public @Nullable Checkpoint takeRewind() {
-        return store.takeRewind();
+        return store.takeRewind(source);
     }
 
     @Override
     public void reached(Checkpoint checkpoint) {
-        store.reached(checkpoint);
+        inlet.reached(checkpoint);
+        lag.reached(checkpoint.lsn());
     }
 }

@@ -5,7 +5,11 @@ import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.wire.ClientAuth;
 import io.canalpg.internal.protocol.wire.Handshake;
 import io.canalpg.internal.server.config.Credentials;
+import io.netty.util.concurrent.EventExecutor;
+import java.net.SocketAddress;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** One connection's challenge, and whether it has been met. Owned by the connection's event loop. */
 final class Login {
@@ -13,9 +17,13 @@ final class Login {
 
     private final Credentials credentials;
     private final byte[] seed = new byte[SEED_BYTES];
+    private final LoginThrottle throttle;
+    private final @Nullable SocketAddress peer;
     private boolean done;
 
-    Login(Credentials credentials, Random random) {
+    Login(Credentials credentials, Random random, LoginThrottle throttle, @Nullable SocketAddress peer) {
+        this.throttle = throttle;
+        this.peer = peer;
         this.credentials = credentials;
         random.nextBytes(seed);
     }
@@ -24,14 +32,22 @@ final class Login {
         return Handshake.newBuilder().setSeeds(ByteString.copyFrom(seed)).build();
     }
 
-    void attempt(ClientAuth auth) {
-        if (!credentials.admit(auth.getUsername(), auth.getPassword().toStringUtf8(), seed)) {
-            throw new Failure(
-                    Failure.Code.LOGIN_FAILED,
-                    "the user name or the password is wrong.",
-                    "log in as the server's canal.user, with the password whose hash is its canal.passwd.");
-        }
-        done = true;
+    /** Completes on {@code loop}. */
+    CompletableFuture<Void> attempt(ClientAuth auth, EventExecutor loop) {
+        return throttle.attempt(
+                        peer,
+                        loop,
+                        () -> credentials.admit(
+                                auth.getUsername(), auth.getPassword().toStringUtf8(), seed))
+                .thenAccept(admitted -> {
+                    if (!admitted) {
+                        throw new Failure(
+                                Failure.Code.LOGIN_FAILED,
+                                "the user name or the password is wrong.",
+                                "log in as the server's canal.user, with the password whose hash is its canal.passwd.");
+                    }
+                    done = true;
+                });
     }
 
     boolean isDone() {

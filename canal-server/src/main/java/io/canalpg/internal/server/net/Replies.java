@@ -10,7 +10,7 @@ import io.netty.buffer.Unpooled;
 
 /** The frames that answer a request, but for a batch, which is a {@link BatchFrame}. */
 final class Replies {
-    private static final int GENERAL_ERROR = 400;
+    static final int GENERAL_ERROR = 400;
     private static final int MISSING_NAME = 401;
 
     private Replies() {}

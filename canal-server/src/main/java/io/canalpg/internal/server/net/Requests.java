@@ -5,9 +5,12 @@ import io.canalpg.internal.protocol.Frames;
 import io.canalpg.internal.protocol.wire.ClientAck;
 import io.canalpg.internal.protocol.wire.ClientRollback;
 import io.canalpg.internal.protocol.wire.Get;
+import io.canalpg.internal.protocol.wire.PacketType;
+import io.canalpg.internal.protocol.wire.Seek;
 import io.canalpg.internal.protocol.wire.Sub;
 import io.canalpg.internal.protocol.wire.Unsub;
 import io.canalpg.internal.server.destination.Destination;
+import io.canalpg.internal.server.destination.RequestStats;
 import io.canalpg.internal.store.Delivery;
 import io.canalpg.internal.store.Feed;
 import io.canalpg.internal.store.Holder;
@@ -15,6 +18,7 @@ import io.netty.util.concurrent.EventExecutor;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -53,11 +57,32 @@ final class Requests {
         Destination destination = target.resolve(destinations);
         destination.config().requireAgreement(request.getProvisional());
         requireRoomFor(target);
-        return keep(
-                target,
-                request.getObserve()
-                        ? destination.observe(request.getFilter(), holder())
-                        : destination.subscribe(target.subscriber(), request.getFilter(), holder()));
+        Holder holder = holder();
+        return measured(
+                destination,
+                PacketType.SUBSCRIPTION,
+                keep(
+                        target,
+                        destination
+                                .reach(!request.getObserve())
+                                .thenCompose(live -> request.getObserve()
+                                        ? live.observe(request.getFilter(), holder)
+                                        : live.subscribe(target.subscriber(), request.getFilter(), holder))));
+    }
+
+    private static <T> CompletableFuture<T> measured(
+            Destination destination, PacketType type, CompletableFuture<T> answer) {
+        RequestStats stats = destination.health().requests();
+        long start = System.nanoTime();
+        stats.asked(type);
+        return answer.whenComplete((result, failure) -> {
+            stats.answeredAfter(System.nanoTime() - start);
+            if (failure != null) {
+                stats.refused(Replies.GENERAL_ERROR);
+            } else if (result instanceof Delivery delivery && delivery.entries().isEmpty()) {
+                stats.emptyBatches.increment();
+            }
+        });
     }
 
     private CompletableFuture<Feed> keep(Target target, CompletableFuture<Feed> opened) {
@@ -88,7 +113,20 @@ final class Requests {
             feeds.remove(target);
             held.close();
         }
-        return destination.unsubscribe(target.subscriber());
+        return measured(
+                destination,
+                PacketType.UNSUBSCRIPTION,
+                destination.reach(false).thenCompose(live -> live.unsubscribe(target.subscriber())));
+    }
+
+    CompletableFuture<?> seek(Seek request) {
+        Target target = Target.of(request.getDestination(), request.getClientId());
+        Destination destination = target.resolve(destinations);
+        Optional.ofNullable(feeds.get(target)).ifPresent(Feed::requireCurrent);
+        return measured(
+                destination,
+                PacketType.SEEK,
+                destination.reach(false).thenCompose(live -> live.seek(target.subscriber(), request.getTarget())));
     }
 
     /** A subscription outlives its connection, so a get needs none on this one. */
@@ -98,10 +136,18 @@ final class Requests {
         destination.config().requireAgreement(request.getProvisional());
         requireRoomFor(target);
         Feed held = feeds.get(target);
-        return held != null
-                ? poll(held, destination, request)
-                : keep(target, destination.attach(target.subscriber(), holder()))
-                        .thenCompose(feed -> poll(feed, destination, request));
+        Holder holder = holder();
+        return measured(
+                destination,
+                PacketType.GET,
+                held != null
+                        ? poll(held, destination, request)
+                        : keep(
+                                        target,
+                                        destination
+                                                .reach(false)
+                                                .thenApply(live -> live.attach(target.subscriber(), holder)))
+                                .thenCompose(feed -> poll(feed, destination, request)));
     }
 
     private CompletableFuture<Delivery> poll(Feed feed, Destination destination, Get request) {
@@ -121,23 +167,35 @@ final class Requests {
 
     /** Never answered: a client would take an error for the reply to its next request. */
     void acknowledge(ClientAck request) {
-        Feed feed = feeds.get(Target.of(request.getDestination(), request.getClientId()));
-        if (request.getBatchId() != Frames.EMPTY_BATCH_ID
-                && (feed == null || !feed.acknowledge(request.getBatchId()))) {
-            staleCount++;
-        }
+        Target target = Target.of(request.getDestination(), request.getClientId());
+        Feed feed = feeds.get(target);
+        count(
+                target,
+                PacketType.CLIENTACK,
+                request.getBatchId() != Frames.EMPTY_BATCH_ID
+                        && (feed == null || !feed.acknowledge(request.getBatchId())));
     }
 
     /** Never answered either. */
     void rollBack(ClientRollback request) {
-        Feed feed = feeds.get(Target.of(request.getDestination(), request.getClientId()));
+        Target target = Target.of(request.getDestination(), request.getClientId());
+        Feed feed = feeds.get(target);
         long batchId = request.getBatchId();
-        if (batchId == 0) {
-            if (feed != null) {
-                feed.rollBackAll();
-            }
-        } else if (batchId != Frames.EMPTY_BATCH_ID && (feed == null || !feed.rollBack(batchId))) {
-            staleCount++;
+        if (batchId == 0 && feed != null) {
+            feed.rollBackAll();
+        }
+        count(
+                target,
+                PacketType.CLIENTROLLBACK,
+                batchId != 0 && batchId != Frames.EMPTY_BATCH_ID && (feed == null || !feed.rollBack(batchId)));
+    }
+
+    private void count(Target target, PacketType type, boolean stale) {
+        staleCount += stale ? 1 : 0;
+        Destination destination = destinations.get(target.destination());
+        if (destination != null) {
+            destination.health().requests().asked(type);
+            destination.health().requests().staleAcknowledgements.add(stale ? 1 : 0);
         }
     }
 

@@ -9,6 +9,7 @@ import io.canalpg.internal.protocol.wire.ClientRollback;
 import io.canalpg.internal.protocol.wire.Get;
 import io.canalpg.internal.protocol.wire.Packet;
 import io.canalpg.internal.protocol.wire.PacketType;
+import io.canalpg.internal.protocol.wire.Seek;
 import io.canalpg.internal.protocol.wire.Sub;
 import io.canalpg.internal.protocol.wire.Unsub;
 import io.canalpg.internal.store.Delivery;
@@ -28,6 +29,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -114,7 +116,8 @@ final class Session extends SimpleChannelInboundHandler<ByteBuf> {
     private CompletableFuture<?> answer(ChannelHandlerContext context, Packet packet)
             throws InvalidProtocolBufferException {
         if (packet.getType() == PacketType.CLIENTAUTHENTICATION) {
-            return logIn(context, ClientAuth.parseFrom(packet.getBody()));
+            ClientAuth auth = ClientAuth.parseFrom(packet.getBody());
+            return login.attempt(auth, context.executor()).thenCompose(admitted -> loggedIn(context, auth));
         }
         if (!login.isDone()) {
             throw new Failure(Failure.Code.LOGIN_FAILED, "this connection has not logged in.", "log in first.");
@@ -122,6 +125,7 @@ final class Session extends SimpleChannelInboundHandler<ByteBuf> {
         return switch (packet.getType()) {
             case SUBSCRIPTION -> requests.subscribe(Sub.parseFrom(packet.getBody()));
             case UNSUBSCRIPTION -> requests.unsubscribe(Unsub.parseFrom(packet.getBody()));
+            case SEEK -> requests.seek(Seek.parseFrom(packet.getBody()));
             case GET -> requests.get(Get.parseFrom(packet.getBody()));
             default ->
                 throw new Failure(
@@ -131,8 +135,7 @@ final class Session extends SimpleChannelInboundHandler<ByteBuf> {
         };
     }
 
-    private CompletableFuture<?> logIn(ChannelHandlerContext context, ClientAuth auth) {
-        login.attempt(auth);
+    private CompletableFuture<?> loggedIn(ChannelHandlerContext context, ClientAuth auth) {
         if (loginDeadline != null) {
             loginDeadline.cancel(false);
             loginDeadline = null;
@@ -188,6 +191,8 @@ final class Session extends SimpleChannelInboundHandler<ByteBuf> {
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
         if (cause instanceof TooLongFrameException) {
             hangUp(context, "it announced a request of more than " + Frames.MAX_REQUEST_BYTES + " bytes");
+        } else if (cause.getCause() instanceof SSLException) {
+            hangUp(context, "its TLS failed, or it uses none");
         } else if (cause instanceof InvalidProtocolBufferException || cause instanceof DecoderException) {
             hangUp(context, "it sent bytes that are not Canal's protocol");
         } else {

@@ -7,7 +7,7 @@ import java.util.Map;
 import java.util.TreeSet;
 
 /** Whom a request is about. A subscriber is the client id, or the {@code name} in a destination {@code example@name}. */
-record Target(String destination, String subscriber) {
+public record Target(String destination, String subscriber) {
     static Target of(String destination, String clientId) {
         int at = destination.indexOf('@');
         return at < 0
@@ -23,7 +23,11 @@ record Target(String destination, String subscriber) {
             throw new Failure(
                     Failure.Code.BAD_REQUEST, "the subscriber's name is not " + Names.RULE + ".", "choose another.");
         }
-        Destination found = destinations.get(destination);
+        return find(destinations, destination);
+    }
+
+    public static <T> T find(Map<String, T> destinations, String destination) {
+        T found = destinations.get(destination);
         if (found == null) {
             throw new Failure(
                     Failure.Code.UNKNOWN_DESTINATION,

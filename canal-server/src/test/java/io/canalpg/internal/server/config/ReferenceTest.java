@@ -48,7 +48,7 @@ class ReferenceTest {
 
     @Test
     void everyExampleIsARightValue() {
-        assertThat(Settings.all())
+        assertThat(Keys.ALL)
                 .allSatisfy(setting ->
                         assertThat(setting.parser().apply(setting.example())).isNotNull());
     }
@@ -62,7 +62,7 @@ class ReferenceTest {
     }
 
     private static Stream<Setting<?>> settings(boolean perInstance) {
-        return Settings.all().stream().filter(setting -> setting.isPerInstance() == perInstance);
+        return Keys.ALL.stream().filter(setting -> setting.isPerInstance() == perInstance);
     }
 
     private static String withTable(String page, String heading, boolean perInstance) {

@@ -54,8 +54,8 @@ class SessionTest {
     @BeforeEach
     void connect() throws Exception {
         channel = new EmbeddedChannel();
-        Credentials credentials = new Credentials("canal", HexFormat.of().formatHex(Scramble.hash("secret")));
-        ClientPort.addProtocol(channel, new Login(credentials, new Random(1)), Map.of());
+        Credentials credentials = new Credentials("canal", HexFormat.of().formatHex(Scramble.hash("secret")), false);
+        new ClientPort(credentials, new LoginThrottle(), new Random(1), Map.of()).addProtocol(channel);
         channel.pipeline().fireChannelActive();
         seed = Handshake.parseFrom(reply().getBody()).getSeeds().toByteArray();
     }
@@ -132,7 +132,8 @@ class SessionTest {
             for (int size : new int[] {firstSize, 1, 300_000, random.nextInt(1, 200)}) {
                 byte[] bytes = new byte[size];
                 random.nextBytes(bytes);
-                entries.add(new EncodedEntry(EncodedEntry.Kind.END, Position.START, List.of(), bytes));
+                entries.add(
+                        new EncodedEntry(EncodedEntry.Kind.END, "master", Position.START, 0, List.of(), 0, bytes, ""));
                 expected.addMessages(ByteString.copyFrom(bytes));
             }
 

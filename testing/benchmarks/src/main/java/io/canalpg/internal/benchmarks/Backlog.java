@@ -38,6 +38,17 @@ record Backlog(String name, Database database, long rows, String endLsn, String 
         return fill(name, database, WIDE_ROWS, rows, perTransaction);
     }
 
+    /** Rows that are older than the slot, for a snapshot. */
+    static Backlog existing(String shape, Database database, long rows) throws SQLException {
+        boolean wide = shape.equals("wide");
+        open(
+                database,
+                wide ? WIDE_TABLE : NARROW_TABLE,
+                (wide ? WIDE_ROWS : NARROW_ROWS).formatted(1, rows),
+                "VACUUM (FREEZE, ANALYZE)");
+        return ended(shape, database, rows);
+    }
+
     static Backlog wideUpdates(Database database, long rows) throws SQLException {
         open(database, WIDE_TABLE, WIDE_ROWS.formatted(1, rows));
         return fill("wide updates", database, "UPDATE wide SET n = n + 1 WHERE id BETWEEN %s AND %s", rows, 1000);
@@ -123,7 +134,7 @@ record Backlog(String name, Database database, long rows, String endLsn, String 
     /** Waits for their readers to be gone, which takes a while if they were killed amid decoding. */
     static void dropSlots(Database database) throws SQLException {
         database.execute(
-                "DO $$ BEGIN WHILE EXISTS (SELECT FROM pg_replication_slots WHERE active) LOOP PERFORM pg_sleep(0.05); END LOOP; END $$",
-                "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots");
+                "DO $$ BEGIN WHILE EXISTS (SELECT FROM pg_replication_slots WHERE active AND plugin IS NOT NULL) LOOP PERFORM pg_sleep(0.05); END LOOP; END $$",
+                "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE plugin IS NOT NULL");
     }
 }

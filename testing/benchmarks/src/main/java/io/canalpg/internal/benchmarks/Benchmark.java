@@ -14,7 +14,8 @@ import java.util.List;
 public final class Benchmark {
     private static final List<String> USUAL =
             List.of("narrow", "wide", "updates", "tiny", "pgbench", "decoderbufs", "live", "idle");
-    private static final List<String> OTHERS = List.of("size", "distant", "threads", "cluster");
+    private static final List<String> OTHERS =
+            List.of("size", "distant", "threads", "cluster", "failover", "store", "seek", "snapshot");
     private static final Duration ONE_WAY = Duration.ofMillis(10);
 
     private final Path checkout;
@@ -68,6 +69,10 @@ public final class Benchmark {
             case "size" -> sizes();
             case "distant" ->
                 distances(Backlog.narrow("narrow, on loopback and then 20 ms away", database, scaled(1_000_000), 1000));
+            case "failover" -> new Failovers(checkout, rounds).run();
+            case "store" -> stores(Backlog.narrow("narrow, by store", database, scaled(2_000_000), 1000));
+            case "seek" -> new Seeks(checkout, database).run(scaled(1L << 30), scaled(10L << 30));
+            case "snapshot" -> snapshots();
             case "threads" -> org.openjdk.jmh.Main.main(new String[] {EncodingBenchmark.class.getName()});
             default -> cluster(Backlog.narrow(suite, database, scaled(2_000_000), 1000));
         }
@@ -78,7 +83,7 @@ public final class Benchmark {
             race.run(
                     backlog,
                     backlog.pluginBytes(),
-                    List.of(new Debezium(checkout, "pgoutput"), new RecvLogical(), new SqlDecoding(), toStock, toOurs));
+                    List.of(new Debezium(checkout, "pgoutput"), new RecvLogical(), CopyTo.DECODING, toStock, toOurs));
         }
     }
 
@@ -119,6 +124,36 @@ public final class Benchmark {
                 TcpProxy link = new TcpProxy(postgres.port(), ONE_WAY)) {
             race.run(backlog, 0, List.of(withoutCatchUp, toOurs));
             race.run(backlog.via(link.port()), 0, List.of(withoutCatchUp, toOurs));
+        }
+    }
+
+    private void stores(Backlog backlog) throws Exception {
+        String file = "canal.instance.store = file";
+        try (backlog) {
+            race.run(
+                    backlog,
+                    0,
+                    List.of(
+                            new ToOurClient("memory", checkout, List.of()),
+                            new ToOurClient("file", checkout, List.of(file)),
+                            new ToOurClient(
+                                    "file, and a stalled subscriber",
+                                    checkout,
+                                    List.of(file, "canal.instance.subscribers = stalled"))));
+        }
+    }
+
+    private void snapshots() throws Exception {
+        Contender ours = new ToOurClient(toOurs.name(), checkout, List.of("canal.instance.snapshot = initial"));
+        List<Contender> all = List.of(new Debezium(checkout, "pgoutput", "initial"), CopyTo.TABLE, ours);
+        for (String shape : List.of("narrow", "wide")) {
+            try (Backlog table = Backlog.existing(
+                    shape, postgres.newDatabase(), scaled(shape.equals("wide") ? 500_000 : 2_000_000))) {
+                race.run(table, 0, all);
+            }
+        }
+        try (Backlog table = Backlog.existing("narrow", postgres.newDatabase(), scaled(20_000_000))) {
+            new Race(1).run(table, 0, List.of(ours));
         }
     }
 

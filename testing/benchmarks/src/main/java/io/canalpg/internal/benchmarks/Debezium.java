@@ -5,7 +5,11 @@ import java.io.IOException;
 import java.nio.file.Path;
 
 /** Debezium Engine, which is its own consumer. */
-record Debezium(Path checkout, String plugin) implements Contender.Follower {
+record Debezium(Path checkout, String plugin, String snapshotMode) implements Contender.Follower {
+    Debezium(Path checkout, String plugin) {
+        this(checkout, plugin, "no_data");
+    }
+
     @Override
     public String name() {
         return "Debezium Engine";
@@ -24,7 +28,8 @@ record Debezium(Path checkout, String plugin) implements Contender.Follower {
                 database.password(),
                 slot,
                 Backlog.PUBLICATION,
-                plugin);
+                plugin,
+                snapshotMode);
         return new Reading(engine, engine.process().toHandle(), () -> {});
     }
 }

@@ -9,6 +9,7 @@ import io.canalpg.internal.pg.decode.PgOutputDecoder;
 import io.canalpg.internal.pg.decode.Text;
 import io.canalpg.internal.pg.encode.Assembler;
 import io.canalpg.internal.pg.encode.CaptureFilter;
+import io.canalpg.internal.pg.encode.Interlude;
 import io.canalpg.internal.pg.encode.Outbox;
 import io.canalpg.internal.pg.encode.Presentation;
 import io.canalpg.internal.pg.encode.Rendering;
@@ -72,6 +73,7 @@ public class EncodingBenchmark implements Outbox.Receiver, Assembler.Observer {
                             db.user(),
                             db.password(),
                             "disable",
+                            "",
                             Duration.ofMinutes(1),
                             null,
                             CatalogNames.PG),
@@ -98,7 +100,7 @@ public class EncodingBenchmark implements Outbox.Receiver, Assembler.Observer {
             Workshop shop =
                     new Workshop(new Timelines(1, 1, new TreeMap<>(), -1), rendering, history, false, outbox, this);
             PgOutputDecoder decoder = new PgOutputDecoder(
-                    new TransactionAssembler(shop, Position.START, lsn -> Position.begin(0, lsn)), rendering.text(), 0);
+                    new TransactionAssembler(shop, Position.START, false, Interlude.NONE), rendering.text(), 0);
             for (byte[] message : recorded) {
                 decoder.decode(ByteBuffer.wrap(message), Lsn.ZERO);
                 if (!outbox.hasRoom()) {
@@ -113,6 +115,11 @@ public class EncodingBenchmark implements Outbox.Receiver, Assembler.Observer {
     @Override
     public boolean offer(EncodedEntry entry) {
         encodedBytes += entry.bytes().length;
+        return true;
+    }
+
+    @Override
+    public boolean witness(Position begin, long xid, long commitMillis) {
         return true;
     }
 

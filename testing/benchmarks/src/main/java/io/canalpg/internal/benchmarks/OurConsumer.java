@@ -3,6 +3,7 @@ package io.canalpg.internal.benchmarks;
 import io.canalpg.client.CanalClient;
 import io.canalpg.client.CanalException;
 import io.canalpg.client.Change;
+import io.canalpg.client.Operation;
 import java.util.List;
 
 /** Our client, parsing every row and acknowledging every batch. Arguments: the rows to wait for, and the server. */
@@ -15,12 +16,19 @@ public final class OurConsumer {
             client.subscribe();
             client.consume(1024, batch -> {
                 List<Change> changes = batch.changes();
+                int rows = 0;
                 for (Change change : changes) {
+                    rows += change.operation() == Operation.SNAPSHOT_START
+                                    || change.operation() == Operation.SNAPSHOT_END
+                            ? 0
+                            : 1;
                     if (change.table().equals(Tally.BEATS)) {
                         tally.beat(change.after().getLong("micros"));
                     }
                 }
-                tally.rows(changes.size());
+                if (rows > 0) {
+                    tally.rows(rows);
+                }
             });
         }
     }

@@ -56,7 +56,7 @@ record Takeovers(Path checkout, Database database, ZooKeeperServer zooKeeper) {
         return server;
     }
 
-    private static void awaitBeat(CanalClient client, int beat) throws IOException {
+    static void awaitBeat(CanalClient client, int beat) throws IOException {
         while (true) {
             Batch batch = client.get(1000, PATIENCE);
             if (batch.isEmpty()) {

@@ -11,7 +11,7 @@ import org.apache.kafka.connect.source.SourceRecord;
 
 /**
  * Debezium Engine, tuned: in the consumer's own process, with large batches, a short poll, and records that are
- * never serialised. Arguments: the rows to wait for, then the port, database, user, password, slot, publication and plugin.
+ * never serialised. Arguments: the rows to wait for, then the port, database, user, password, slot, publication, plugin and snapshot mode.
  */
 public final class DebeziumConsumer {
     private DebeziumConsumer() {}
@@ -29,7 +29,7 @@ public final class DebeziumConsumer {
                 "publication.name", arguments[6],
                 "publication.autocreate.mode", "disabled",
                 "plugin.name", arguments[7],
-                "snapshot.mode", "no_data"));
+                "snapshot.mode", arguments[8]));
         settings.putAll(Map.of(
                 "name", "peer",
                 "topic.prefix", "peer",

@@ -22,9 +22,7 @@ class FaithfulIT extends Product {
     @ParameterizedTest(name = "PostgreSQL {0}")
     @ValueSource(ints = {13, 18})
     void theStreamRebuildsTheDatabase(int version) throws Exception {
-        Path bin = version == 18
-                ? PostgresBinaries.newest()
-                : PostgresBinaries.of(CHECKOUT.resolve("canal-parse-pg/target/postgres/13.jar"));
+        Path bin = version == 18 ? PostgresBinaries.newest() : PostgresBinaries.ofVersion(version);
         try (Postgres server = Postgres.launch(bin)) {
             Database source = server.newDatabase();
             Database target = server.newDatabase();

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.canalpg.client.Batch;
 import io.canalpg.client.CanalClient;
 import io.canalpg.client.Change;
@@ -13,6 +15,7 @@ import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.fixtures.Installation;
 import io.canalpg.internal.fixtures.Postgres;
 import io.canalpg.internal.fixtures.PostgresBinaries;
+import io.canalpg.internal.fixtures.Run;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -66,12 +69,49 @@ abstract class Product {
         return bin.orElseThrow();
     }
 
+    /** Drops it under the running daemon, which may be quicker to reconnect a few times. */
+    void loseSlot() {
+        await().atMost(PATIENCE).ignoreExceptions().until(() -> {
+            db.execute(
+                    "DO $$ BEGIN PERFORM pg_terminate_backend(active_pid) FROM pg_replication_slots; PERFORM pg_sleep(0.01); PERFORM pg_drop_replication_slot('canal_example'); END $$");
+            return true;
+        });
+    }
+
     void awaitIdleSlots() {
         until(() -> db.holds("NOT EXISTS (SELECT FROM pg_replication_slots WHERE active)"));
     }
 
     void set(String... instanceSettings) throws IOException {
         daemon.configure("instance.properties", List.of(instanceSettings));
+    }
+
+    /** The first destination in the status. */
+    static JsonNode status(Installation server) throws IOException, InterruptedException {
+        return new ObjectMapper().readTree(server.get("/api/status")).at("/destinations/0");
+    }
+
+    static void awaitStatus(Installation server, String pointer, String pattern) {
+        await().atMost(PATIENCE)
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(50))
+                .untilAsserted(() -> {
+                    JsonNode status = status(server);
+                    assertThat(status.at(pointer).toString())
+                            .as("%s of %s", pointer, status)
+                            .containsPattern(pattern);
+                });
+    }
+
+    String canal(String... arguments) throws IOException, InterruptedException {
+        return daemon.run("canal", arguments).succeeded().output();
+    }
+
+    /** What a command prints that fails with 1. */
+    String refused(String... arguments) throws IOException, InterruptedException {
+        Run run = daemon.run("canal", arguments);
+        assertThat(run.exitCode()).as(run.output()).isEqualTo(1);
+        return run.output();
     }
 
     void requireLogin() throws IOException {

@@ -3,6 +3,7 @@ package io.canalpg.internal.endtoend;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.canalpg.internal.fixtures.Database;
+import io.canalpg.internal.fixtures.Run;
 import io.canalpg.internal.fixtures.StockClient;
 import java.io.IOException;
 import java.sql.SQLException;
@@ -35,6 +36,14 @@ final class Replica implements AutoCloseable {
     void killAndRestartReplayer() throws IOException {
         replayers.remove().destroyForcibly().onExit().join();
         startReplayer();
+    }
+
+    /** Has the consumer fall behind, or go on. */
+    void freeze(boolean frozen) throws IOException, InterruptedException {
+        for (Process replayer : replayers) {
+            Run.of("sh", "-c", "kill -" + (frozen ? "STOP " : "CONT ") + replayer.pid())
+                    .succeeded();
+        }
     }
 
     void killAll() {

@@ -49,8 +49,8 @@ final class Writers implements AutoCloseable {
                     statement.execute(transaction(random));
                 }
             } catch (SQLException e) {
-                // A deadlock, two writers choosing one key, or the server going down.
-                if (!e.getSQLState().matches("40P01|23505|08...|57P..")) {
+                // A deadlock, two writers choosing one key, or the server going down or being a standby.
+                if (!e.getSQLState().matches("40P01|23505|08...|57P..|25006")) {
                     throw e;
                 }
             }

@@ -1,0 +1,199 @@
+package io.canalpg.internal.server;
+
+import io.canalpg.internal.pg.PgSource;
+import io.canalpg.internal.pg.SourceSettings;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.server.config.DestinationConfig;
+import io.canalpg.internal.server.config.Scan;
+import io.canalpg.internal.server.config.ServerConfig;
+import io.canalpg.internal.server.destination.Destination;
+import io.canalpg.internal.server.destination.Health;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.UUID;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Starts, reloads and stops destinations as their files change. It compares what the settings mean, so that no other
+ * file and no comment counts; and it acts on what two looks in a row agree on, so that a half-saved file does not. It owns
+ * a thread.
+ */
+final class Scanner implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Scanner.class);
+    private static final Duration SECOND_LOOK = Duration.ofMillis(500);
+
+    private final ServerConfig started;
+    private final Supplier<Scan> files;
+    private final Destinations destinations;
+    private final CountDownLatch closed = new CountDownLatch(1);
+    private final Thread thread = new Thread(this::run, "scan");
+
+    /** The slots of the destinations that were removed while this server ran. */
+    private final Map<String, List<String>> leftSlots = new TreeMap<>();
+
+    private volatile List<String> warnings;
+
+    Scanner(ServerConfig started, Supplier<Scan> files, Destinations destinations) {
+        this.started = started;
+        this.files = files;
+        this.destinations = destinations;
+        this.warnings = started.warnings();
+    }
+
+    /** What is amiss with the settings, beside what a destination says of itself. */
+    List<String> warnings() {
+        return warnings;
+    }
+
+    void start() {
+        publish(new ArrayList<>(started.warnings()));
+        if (started.scanInterval().isPresent()) {
+            thread.start();
+        }
+    }
+
+    private void run() {
+        Duration interval = started.scanInterval().orElseThrow();
+        try {
+            while (!closed.await(interval.toMillis(), TimeUnit.MILLISECONDS)) {
+                look(Collections.min(List.of(interval, SECOND_LOOK)));
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private void look(Duration pause) throws InterruptedException {
+        try {
+            Scan scan = files.get();
+            Map<String, UUID> running =
+                    digests(destinations.byName().values().stream().map(Destination::config));
+            Map<String, UUID> wanted = digests(scan.server().destinations().stream());
+            if (wanted.equals(running)
+                    || (!closed.await(pause.toMillis(), TimeUnit.MILLISECONDS)
+                            && wanted.equals(digests(files.get().server().destinations().stream())))) {
+                apply(scan);
+            }
+        } catch (Failure e) {
+            publish(new ArrayList<>(
+                    List.of("The settings cannot be read, and everything runs as it did. " + e.getMessage())));
+        } catch (RuntimeException e) {
+            LOG.error("A look at the settings has failed on a bug", e);
+        }
+    }
+
+    private static Map<String, UUID> digests(Stream<DestinationConfig> configs) {
+        return configs.collect(Collectors.toMap(DestinationConfig::name, DestinationConfig::digest));
+    }
+
+    private void apply(Scan scan) {
+        ServerConfig now = scan.server();
+        List<String> found = new ArrayList<>(now.warnings());
+        if (!now.dataFolder().equals(started.dataFolder())
+                || now.ensemble().isPresent() != started.ensemble().isPresent()) {
+            found.add(
+                    "The place of the state has changed in canal.properties. Until a restart, everything runs as it did.");
+            publish(found);
+            return;
+        }
+        if (!now.digest().equals(started.digest())) {
+            found.add("The server's own keys in canal.properties have changed, which takes a restart.");
+        }
+        Set<String> names = digests(now.destinations().stream()).keySet();
+        for (Destination destination : List.copyOf(destinations.byName().values())) {
+            String name = destination.config().name();
+            if (!names.contains(name) && !scan.broken().containsKey(name)) {
+                destinations.remove(destination);
+                leftSlots.put(
+                        name,
+                        destination.config().sources().stream()
+                                .map(SourceSettings::slot)
+                                .toList());
+            }
+        }
+        now.destinations().forEach(this::follow);
+        scan.broken().forEach((name, failure) -> {
+            Destination running = destinations.byName().get(name);
+            if (running == null) {
+                found.add("Destination " + name + " cannot start. " + failure.getMessage());
+            } else {
+                refuse(running, failure);
+            }
+        });
+        publish(found);
+    }
+
+    private void follow(DestinationConfig config) {
+        Destination old = destinations.byName().get(config.name());
+        if (old == null) {
+            leftSlots.remove(config.name());
+            destinations.add(config).start();
+            return;
+        }
+        try {
+            if (!old.config().digest().equals(config.digest())) {
+                requireUsable(old, config);
+                destinations.replace(old, config);
+            }
+            old.health().standingWarnings(Health.FILES, List.of());
+        } catch (Failure e) {
+            refuse(old, e);
+        }
+    }
+
+    /** What streams is not given up for settings that would not. A source that is down anyway has nothing to lose. */
+    private static void requireUsable(Destination old, DestinationConfig next) {
+        old.running().ifPresent(live -> {
+            live.requireFit(next);
+            for (SourceSettings source : next.sources()) {
+                if (live.isStreaming(source.name())) {
+                    PgSource.probe(source).ifPresent(failure -> {
+                        throw failure;
+                    });
+                }
+            }
+        });
+    }
+
+    private static void refuse(Destination running, Failure failure) {
+        running.health()
+                .standingWarnings(
+                        Health.FILES,
+                        List.of("Its new settings are refused, and it runs as it did. " + failure.getMessage()));
+    }
+
+    private void publish(List<String> found) {
+        Set<String> gone = new TreeSet<>(leftSlots.keySet());
+        gone.addAll(destinations.orphans());
+        for (String name : gone) {
+            found.add("Destination " + name + " no longer runs here, but "
+                    + (leftSlots.containsKey(name) ? "slots " + leftSlots.get(name) : "its slots")
+                    + " remain, and hold WAL unless another server reads them. To remove them, put its settings back, stop the daemon and run bin/canal drop "
+                    + name + ".");
+        }
+        found.stream().filter(warning -> !warnings.contains(warning)).forEach(LOG::warn);
+        warnings = List.copyOf(found);
+    }
+
+    @Override
+    public void close() {
+        closed.countDown();
+        try {
+            thread.join();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

@@ -1,0 +1,105 @@
+package io.canalpg.internal.server.cli;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.canalpg.internal.pg.snapshot.SnapshotStatus;
+import io.canalpg.internal.server.destination.Status;
+import io.canalpg.internal.server.http.ServerStatus;
+import java.io.PrintWriter;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(name = "status", description = "Shows how the running daemon's destinations, sources and subscribers fare.")
+final class StatusCommand implements Callable<Integer> {
+    @Mixin
+    private DestinationArgument destination = new DestinationArgument();
+
+    @Option(names = "--json", description = "As the HTTP API gives it.")
+    private boolean json;
+
+    @Spec
+    private CommandSpec spec = CommandSpec.create();
+
+    @Override
+    public Integer call() throws InterruptedException {
+        PrintWriter out = spec.commandLine().getOut();
+        ServerStatus all = destination.api().status();
+        String wanted = destination.given();
+        List<Status> shown = wanted == null ? all.destinations() : List.of(ApiClient.find(all, wanted));
+        if (json) {
+            out.println(new ObjectMapper()
+                    .valueToTree(new ServerStatus(all.version(), all.address(), all.warnings(), shown))
+                    .toPrettyString());
+        } else {
+            out.println("Canal PG " + all.version() + " at " + all.address());
+            all.warnings().forEach(warning -> out.println("Warning: " + Table.oneLine(warning)));
+            shown.forEach(status -> print(status, out));
+        }
+        return ExitCode.OK;
+    }
+
+    private static void print(Status status, PrintWriter out) {
+        out.println();
+        out.println(Table.oneLine(status.name() + " is " + status.state() + ": " + status.reason()));
+        Status.Storage store = status.store();
+        if (store != null) {
+            out.println("  Its " + store.kind() + " store holds " + Table.size(store.bytes()) + " of "
+                    + Table.size(store.capacityBytes()) + ".");
+        }
+        Table sources = new Table("SOURCE", "STATE", "LAG", "WAL HELD", "SLOT", "FAILOVER");
+        for (Status.Source source : status.sources()) {
+            sources.add(
+                    source.name(),
+                    source.state(),
+                    lag(source.lagBytes(), source.lagSeconds()),
+                    Table.size(source.walHeldBytes()),
+                    source.slot(),
+                    (source.failoverProtected() ? "protected: " : "not protected: ") + source.protection());
+        }
+        sources.print(out, "  ");
+        subscribers(status).print(out, "  ");
+        for (Status.Source source : status.sources()) {
+            if (status.sources().size() > 1 && !source.state().equals("streaming")) {
+                out.println("  " + Table.oneLine(source.name() + " is " + source.state() + ": " + source.reason()));
+            }
+            if (source.snapshot().tablesLeft() > 0) {
+                out.println("  Snapshot of " + progress(source));
+            }
+        }
+        status.warnings().forEach(warning -> out.println("  Warning: " + Table.oneLine(warning)));
+    }
+
+    static Table subscribers(Status status) {
+        Table table = new Table("SUBSCRIBER", "STATE", "LAG", "ENTRIES", "FILTER", "");
+        for (Status.Subscriber subscriber : status.subscribers()) {
+            table.add(
+                    subscriber.name() + (subscriber.reserved() ? " (reserved)" : ""),
+                    subscriber.state(),
+                    lag(subscriber.lagBytes(), subscriber.lagSeconds()),
+                    subscriber.lagEntries(),
+                    subscriber.filter().isEmpty() ? "all" : subscriber.filter(),
+                    subscriber.reason());
+        }
+        return table;
+    }
+
+    static String progress(Status.Source source) {
+        SnapshotStatus snapshot = source.snapshot();
+        return Table.oneLine(source.name() + ": tables left: " + snapshot.tablesLeft()
+                + (snapshot.table().isEmpty()
+                        ? ""
+                        : "; " + snapshot.table() + " at " + snapshot.rows()
+                                + (snapshot.estimatedRows() > 0 ? " of about " + snapshot.estimatedRows() : "")
+                                + " rows")
+                + (snapshot.waitsFor().isEmpty() ? "" : "; waiting for " + snapshot.waitsFor()));
+    }
+
+    private static String lag(long bytes, double seconds) {
+        return Table.size(bytes) + ", " + Math.round(seconds) + " s";
+    }
+}

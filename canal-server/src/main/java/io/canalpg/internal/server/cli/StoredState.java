@@ -1,0 +1,44 @@
+package io.canalpg.internal.server.cli;
+
+import io.canalpg.internal.server.Advertised;
+import io.canalpg.internal.server.cluster.Custody;
+import io.canalpg.internal.server.config.ServerConfig;
+import io.canalpg.internal.store.state.DataFolder;
+import io.canalpg.internal.store.state.StateStore;
+import org.jspecify.annotations.Nullable;
+
+/** A destination's state, taken by a command while no daemon has it. Owned by the thread that took it. */
+final class StoredState implements AutoCloseable {
+    private final DataFolder data;
+    private final StateStore files;
+    private final @Nullable Custody custody;
+
+    StoredState(ServerConfig config, String destination) {
+        data = DataFolder.lock(config.dataFolder());
+        files = data.stateOf(destination);
+        custody = config.ensemble()
+                .map(ensemble -> new Custody(ensemble, Advertised.of(config), destination))
+                .orElse(null);
+    }
+
+    /** A destination that was to join a cluster, and never ran in it, still has its state in files. */
+    StateStore take() {
+        StateStore nodes = custody == null ? files : custody.take();
+        return nodes.names().isEmpty() ? files : nodes;
+    }
+
+    void erase() {
+        if (custody != null) {
+            custody.removeNodes();
+        }
+        files.erase();
+    }
+
+    @Override
+    public void close() {
+        if (custody != null) {
+            custody.close();
+        }
+        data.close();
+    }
+}

@@ -1,0 +1,145 @@
+package io.canalpg.internal.server.config;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.canalpg.internal.protocol.Failure;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads a properties file as people save it, keeping line numbers. Unlike Java's reader, it drops no backslash that
+ * escapes nothing, so that a pattern or a password means the same with one or two. Serves one file.
+ */
+final class PropertiesFile {
+    private static final int MAX_BYTES = 1 << 20;
+    private static final Pattern KEY = Pattern.compile("([^\\s=:]*)\\s*[=:]?\\s*");
+    private static final Pattern ESCAPE = Pattern.compile("\\\\(?:([\\\\:=#! ])|u(\\p{XDigit}{4}))");
+    private static final Pattern REFERENCE = Pattern.compile("\\$\\{(?:file:([^}]+)|([A-Za-z_]\\w*)(?::([^}]*))?)}");
+
+    private final Path file;
+
+    private final Map<String, Layer.Value> values = new TreeMap<>();
+    private final List<String> remarks = new ArrayList<>();
+
+    private PropertiesFile(Path file) {
+        this.file = file;
+    }
+
+    /** A file that is not there sets nothing. */
+    static Layer read(Path file, @Nullable Layer below) {
+        PropertiesFile reader = new PropertiesFile(file);
+        reader.parse(Files.exists(file) ? text(file, "") : "");
+        return new Layer(file.toString(), reader.values, reader.remarks, below);
+    }
+
+    private static String text(Path path, String context) {
+        try (InputStream in = Files.newInputStream(path)) {
+            byte[] bytes = in.readNBytes(MAX_BYTES + 1);
+            String text = new String(bytes, UTF_8);
+            if (bytes.length > MAX_BYTES || text.contains("\0")) {
+                throw bad(
+                        context + path + (bytes.length > MAX_BYTES ? " is larger than 1 MB." : " is not UTF-8 text."),
+                        "save the settings alone, as UTF-8.");
+            }
+            return text.startsWith("\uFEFF") ? text.substring(1) : text;
+        } catch (IOException e) {
+            throw bad(context + "cannot read " + path + ".", "check that it is there, and its owner and mode.");
+        }
+    }
+
+    private void parse(String text) {
+        List<String> lines = text.lines().map(String::strip).toList();
+        int next = 0;
+        while (next < lines.size()) {
+            String line = lines.get(next++);
+            if (line.isEmpty() || line.startsWith("#") || line.startsWith("!")) {
+                continue;
+            }
+            String place = file + ", line " + next;
+            Matcher start = KEY.matcher(line);
+            String key = start.lookingAt() ? start.group(1) : "";
+            StringBuilder value = new StringBuilder(line.substring(start.end()));
+            while (goesOn(value)) {
+                if (Setting.isSecret(key)) {
+                    throw bad(
+                            place + ": " + key + " ends with a backslash, which would join the next line to it.",
+                            "put the value in single quotes.");
+                }
+                value.setLength(value.length() - 1);
+                value.append(next < lines.size() ? lines.get(next++) : "");
+            }
+            put(new Layer.Value(
+                    key, Keys.isCanalsOwn(key) ? "" : meaning(value.toString().strip(), place + ": " + key), place));
+        }
+    }
+
+    private static boolean goesOn(StringBuilder value) {
+        int end = value.length();
+        while (end > 0 && value.charAt(end - 1) == '\\') {
+            end--;
+        }
+        return (value.length() - end) % 2 == 1;
+    }
+
+    private void put(Layer.Value value) {
+        Layer.Value earlier = values.put(value.key(), value);
+        if (earlier != null) {
+            remarks.add(value.place() + ": " + value.key() + " is set again, and overrides"
+                    + earlier.place().substring(earlier.place().lastIndexOf(',') + 1) + ".");
+        }
+    }
+
+    private String meaning(String written, String where) {
+        boolean quoted = written.length() > 1
+                && "'\"".indexOf(written.charAt(0)) >= 0
+                && written.endsWith(written.substring(0, 1));
+        String inner = quoted ? written.substring(1, written.length() - 1) : written;
+        if (quoted && written.startsWith("'")) {
+            return inner;
+        }
+        String unescaped = ESCAPE.matcher(inner)
+                .replaceAll(escape -> Matcher.quoteReplacement(
+                        escape.group(1) != null
+                                ? escape.group(1)
+                                : Character.toString(HexFormat.fromHexDigits(escape.group(2)))));
+        return REFERENCE
+                .matcher(unescaped)
+                .replaceAll(reference -> Matcher.quoteReplacement(resolve(reference, where)));
+    }
+
+    private String resolve(MatchResult reference, String where) {
+        if (reference.group(1) != null) {
+            try {
+                return text(file.resolveSibling(reference.group(1)), where + ": ")
+                        .lines()
+                        .findFirst()
+                        .orElse("");
+            } catch (InvalidPathException e) {
+                throw bad(where + " names no possible file.", "write it as in ${file:/etc/canal-pg/password}");
+            }
+        }
+        String value = System.getenv(reference.group(2));
+        if (value == null && reference.group(3) == null) {
+            throw bad(
+                    where + " names an environment variable that is not set.",
+                    "set it, or give a default as in ${NAME:default}. Single quotes keep a value as it is.");
+        }
+        return value == null ? reference.group(3) : value;
+    }
+
+    private static Failure bad(String problem, String hint) {
+        return new Failure(Failure.Code.BAD_SETTING, problem, hint);
+    }
+}

@@ -1,0 +1,12 @@
+package io.canalpg.internal.server.config;
+
+import io.canalpg.internal.protocol.Failure;
+import java.util.Map;
+
+/**
+ * A look at a {@code conf} folder, in which a destination that is wrong does not hide the others.
+ *
+ * @param server has the destinations that are right
+ * @param broken the others, by name
+ */
+public record Scan(ServerConfig server, Map<String, Failure> broken) {}

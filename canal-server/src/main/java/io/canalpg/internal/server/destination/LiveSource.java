@@ -1,0 +1,175 @@
+package io.canalpg.internal.server.destination;
+
+import static java.util.Objects.requireNonNull;
+
+import io.canalpg.internal.pg.PgSource;
+import io.canalpg.internal.pg.SourceListener;
+import io.canalpg.internal.pg.SourceSettings;
+import io.canalpg.internal.pg.catalog.Slot;
+import io.canalpg.internal.pg.failover.Protection;
+import io.canalpg.internal.protocol.Checkpoint;
+import io.canalpg.internal.protocol.Gap;
+import io.canalpg.internal.store.Inlet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.LongAdder;
+import org.jspecify.annotations.Nullable;
+
+/** One source of a running destination, and what it has told of itself. Its threads write volatile fields, which any reads. */
+final class LiveSource implements SourceListener {
+    private final SourceSettings settings;
+    private final LedgerJournal journal;
+    private final Inlet inlet;
+    private final Health health;
+    private final Runnable onChange;
+
+    /** Before what it says, in a group. */
+    private final String label;
+
+    private final Lag lag = new Lag();
+    private final LongAdder receivedBytes = new LongAdder();
+    private volatile PgSource source;
+    private volatile Condition condition = Condition.UNANSWERED;
+    private volatile Protection protection = Protection.UNKNOWN;
+    private volatile @Nullable Slot slot;
+
+    LiveSource(
+            SourceSettings settings,
+            LedgerJournal journal,
+            Inlet inlet,
+            Health health,
+            boolean inGroup,
+            Runnable onChange) {
+        this.settings = settings;
+        this.journal = journal;
+        this.inlet = inlet;
+        this.health = health;
+        this.onChange = onChange;
+        this.label = inGroup ? settings.name() + ": " : "";
+        this.source = newSource();
+    }
+
+    private PgSource newSource() {
+        return new PgSource(settings, new StoreSink(journal.store(), inlet, name(), lag), journal, this);
+    }
+
+    String name() {
+        return settings.name();
+    }
+
+    Condition condition() {
+        return condition;
+    }
+
+    Lag lag() {
+        return lag;
+    }
+
+    Optional<Slot> slot() {
+        return Optional.ofNullable(slot);
+    }
+
+    PgSource source() {
+        return source;
+    }
+
+    void start() {
+        source.start();
+    }
+
+    /** Starts a source again that has stopped on a gap, and returns what that was. On the state thread. */
+    Optional<Gap> acceptGap() {
+        Gap gap = journal.gap();
+        if (gap == null || !condition.isStopped()) {
+            return Optional.empty();
+        }
+        journal.saveGap(gap.accept());
+        health.warn(label + "The operator has accepted a gap: " + gap.problem());
+        source.close();
+        source = newSource();
+        stateChanged(State.CONNECTING, "the gap is accepted", null);
+        source.start();
+        return Optional.of(gap);
+    }
+
+    Status.Source status() {
+        Checkpoint checkpoint = journal.checkpoint();
+        return new Status.Source(
+                name(),
+                condition.stateName(),
+                condition.reason(),
+                settings.slot(),
+                checkpoint == null ? "" : checkpoint.lsn().toString(),
+                lag.bytes(),
+                lag.millis() / 1000.0,
+                slot().map(Slot::retainedBytes).orElse(0L),
+                slot().map(Slot::safeBytes).orElse(-1L),
+                receivedBytes.sum(),
+                protection.holds(),
+                protection.reason(),
+                source.snapshots().status());
+    }
+
+    void close() {
+        source.close();
+    }
+
+    @Override
+    public void stateChanged(State state, String reason, @Nullable Throwable cause) {
+        condition = new Condition(Condition.State.valueOf(state.name()), reason, cause);
+        if (state == State.STREAMING) {
+            lag.startAt(requireNonNull(journal.checkpoint()).lsn());
+            slot().ifPresent(this::slotSeen);
+        } else if (settings.failover().hasStandbys()) {
+            protection(new Protection(false, "the source is not streaming"));
+        }
+        if (!label.isEmpty()) {
+            health.log(name(), condition);
+        }
+        onChange.run();
+    }
+
+    @Override
+    public synchronized void protection(Protection current) {
+        if (!current.equals(protection) && settings.failover().hasStandbys()) {
+            if (protection.holds() && !current.holds()) {
+                health.warn(label + "It is " + current + ".");
+            } else {
+                health.inform(label + "It is " + current + ".");
+            }
+        }
+        protection = current;
+    }
+
+    @Override
+    public void standingWarnings(Set<String> warnings) {
+        health.standingWarnings(
+                name(), warnings.stream().map(warning -> label + warning).toList());
+    }
+
+    @Override
+    public void notice(String message) {
+        health.warn(label + message);
+    }
+
+    @Override
+    public void inform(String message) {
+        health.inform(label + message);
+    }
+
+    @Override
+    public void textReplaced(String column) {
+        health.textReplaced(column);
+    }
+
+    @Override
+    public void received(long bytes) {
+        receivedBytes.add(bytes);
+    }
+
+    @Override
+    public void slotSeen(Slot seen) {
+        slot = seen;
+        lag.logEndsAt(seen.walEnd());
+    }
+}

@@ -1,0 +1,155 @@
+package io.canalpg.internal.server.destination;
+
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.SeekTarget;
+import io.canalpg.internal.server.config.DestinationConfig;
+import io.canalpg.internal.server.filter.TablePatterns;
+import io.canalpg.internal.store.Filter;
+import io.canalpg.internal.store.Holder;
+import io.canalpg.internal.store.Progress;
+import io.canalpg.internal.store.Store;
+import io.canalpg.internal.store.StoreStatus;
+import io.canalpg.internal.store.log.Bookmark;
+import io.canalpg.internal.store.state.Ledger;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+
+/** Makes, moves and removes a destination's subscribers, durably. Owned by the state thread. */
+record Subscriptions(DestinationConfig config, Store store, Ledger ledger, Health health) {
+    static Filter filter(String text, DestinationConfig config) {
+        try {
+            TablePatterns patterns = TablePatterns.parse(text);
+            return new Filter(text, patterns.isEmpty() ? Filter.ALL.tables() : patterns, config.sendsBoundaries());
+        } catch (IllegalArgumentException e) {
+            throw new Failure(
+                    Failure.Code.BAD_FILTER,
+                    "the filter is refused, and any earlier one stays: " + e.getMessage() + ".",
+                    "list regular expressions for schema.table, as in public\\..*,shop\\.orders");
+        }
+    }
+
+    void reserve() {
+        config.reservedSubscribers().forEach(name -> store.subscribe(name, null));
+        requireOnlyOne(List.of());
+    }
+
+    /** What cannot be saved is undone, or it could fail every later save too. */
+    void enrol(String subscriber, String filter, Holder holder) {
+        Progress.Place before = ledger.progress().subscribers().get(subscriber);
+        requireOnlyOne(List.of(subscriber));
+        boolean isNew = store.subscribe(subscriber, filter.isBlank() ? null : filter(filter, config));
+        try {
+            ledger.save(store);
+        } catch (Failure e) {
+            if (isNew) {
+                store.unsubscribe(subscriber);
+            } else if (before != null) {
+                store.subscribe(subscriber, filter(before.filter(), config));
+            }
+            throw e;
+        }
+        if (isNew) {
+            health.inform("Subscriber " + subscriber + " is new, from " + holder
+                    + ". Its changes are kept until it acknowledges them or unsubscribes.");
+        }
+    }
+
+    void unsubscribe(String subscriber) {
+        if (isReserved(subscriber)) {
+            health.inform("Subscriber " + subscriber + " unsubscribed, but keeps its reserved place.");
+        } else if (store.unsubscribe(subscriber)) {
+            health.inform("Subscriber " + subscriber + " unsubscribed, and gave up its place.");
+        }
+        ledger.save(store);
+    }
+
+    /** By the operator. */
+    String remove(String subscriber) {
+        if (isReserved(subscriber)) {
+            throw new Failure(
+                    Failure.Code.BAD_REQUEST,
+                    "subscriber " + subscriber + " is reserved.",
+                    "take it out of canal.instance.subscribers first.");
+        }
+        requireKnown(subscriber);
+        store.unsubscribe(subscriber);
+        ledger.save(store);
+        return report("Subscriber " + subscriber + " is removed, with whatever it had not acknowledged.");
+    }
+
+    String seek(String subscriber, String text) {
+        requireKnown(subscriber);
+        SeekTarget target = SeekTarget.parse(text);
+        if (target instanceof SeekTarget.At at && !config.sourceNames().contains(at.source())) {
+            if (!at.source().isEmpty() || config.sources().size() > 1) {
+                throw new Failure(
+                        Failure.Code.BAD_REQUEST,
+                        "the position names none of the sources " + config.sourceNames() + ".",
+                        "write it as SOURCE:POSITION.");
+            }
+            target = new SeekTarget.At(config.sourceNames().get(0), at.position());
+        }
+        Bookmark place = store.seek(subscriber, target);
+        ledger.save(store);
+        return report("Subscriber " + subscriber + " now stands "
+                + (place.positions().isEmpty() ? "at the start of the log." : "after " + place.positions() + "."));
+    }
+
+    void expire(List<StoreStatus.Subscriber> subscribers, Duration after) {
+        long limit = System.currentTimeMillis() - after.toMillis();
+        for (StoreStatus.Subscriber subscriber : subscribers) {
+            if (subscriber.holder().isEmpty()
+                    && subscriber.awaySinceMillis() < limit
+                    && !isReserved(subscriber.name())) {
+                store.unsubscribe(subscriber.name());
+                health.warn(
+                        "Subscriber " + subscriber.name() + " has been away since "
+                                + Instant.ofEpochMilli(subscriber.awaySinceMillis())
+                                + ", and is removed with whatever it had not acknowledged, as canal.instance.subscribers.expireAfter says.");
+            }
+        }
+    }
+
+    void requireKnown(String subscriber) {
+        if (!names().contains(subscriber)) {
+            throw new Failure(
+                    Failure.Code.NOT_SUBSCRIBED,
+                    "destination " + config.name() + " has no subscriber of that name.",
+                    "its subscribers are " + names() + ".");
+        }
+    }
+
+    private String report(String done) {
+        health.inform(done);
+        return done;
+    }
+
+    private boolean isReserved(String subscriber) {
+        return config.reservedSubscribers().contains(subscriber);
+    }
+
+    private Set<String> names() {
+        return store.status().subscribers().stream()
+                .map(StoreStatus.Subscriber::name)
+                .collect(Collectors.toCollection(TreeSet::new));
+    }
+
+    /** Starting over for one reader of provisional rows would do so for all. */
+    private void requireOnlyOne(List<String> joining) {
+        if (config.isProvisional()) {
+            Set<String> all = names();
+            all.addAll(joining);
+            if (all.size() > 1) {
+                throw new Failure(
+                        Failure.Code.PROVISIONAL_ROWS,
+                        "with pg.streaming = immediate, destination " + config.name() + " can have one subscriber, not "
+                                + all + ".",
+                        "give each a destination of its own. One that is stored must unsubscribe first.");
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+package io.canalpg.internal.server.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.canalpg.internal.protocol.Address;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Gap;
+import io.canalpg.internal.server.destination.Condition;
+import io.canalpg.internal.server.destination.Destination;
+import io.canalpg.internal.server.destination.LiveDestination;
+import io.canalpg.internal.server.destination.Status;
+import io.canalpg.internal.server.net.Target;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** What each path does. Any thread may call, and may be kept waiting. */
+public record Routes(Address address, Map<String, Destination> destinations, Supplier<List<String>> warnings) {
+    private static final ObjectMapper JSON = new ObjectMapper();
+    private static final Pattern ACTION = Pattern.compile("/api/destinations/([^/]+)/([a-z-]+)");
+    private static final Set<Condition.State> READY =
+            Set.of(Condition.State.STREAMING, Condition.State.STANDBY, Condition.State.IDLE);
+
+    Reply answer(String method, String path, String body) {
+        Matcher action = ACTION.matcher(path);
+        if (method.equals("POST") && action.matches()) {
+            return act(Target.find(destinations, action.group(1)).reach(false).join(), action.group(2), parse(body));
+        }
+        return switch (method.equals("GET") || method.equals("HEAD") ? path : "") {
+            case "/" -> resource("console.html", "text/html");
+            case "/console.js" -> resource("console.js", "text/javascript");
+            case "/console.css" -> resource("console.css", "text/css");
+            case "/metrics" -> Metrics.of(destinations.values());
+            case "/healthz" -> Reply.text(200, "ok");
+            case "/readyz" -> readiness();
+            case "/api/status" ->
+                Reply.json(
+                        200,
+                        new ServerStatus(
+                                ServerStatus.VERSION,
+                                address.toString(),
+                                warnings.get(),
+                                destinations.values().stream().map(Status::of).toList()));
+            default -> noSuchRoute();
+        };
+    }
+
+    private static Reply act(LiveDestination destination, String action, JsonNode request) {
+        return switch (action) {
+            case "rewind" ->
+                Reply.done(destination
+                        .seek(text(request, "subscriber"), text(request, "to"))
+                        .join());
+            case "accept-gap" ->
+                Reply.done(Gap.describeAccepted(destination.acceptGaps().join()));
+            case "remove-subscriber" ->
+                Reply.done(destination.remove(text(request, "subscriber")).join());
+            case "snapshot" ->
+                Reply.done(destination
+                        .snapshots()
+                        .request(text(request, "table"), optional(request, "where"), optional(request, "subscriber")));
+            case "cancel-snapshot" -> Reply.done(destination.snapshots().cancel(optional(request, "table")));
+            default -> noSuchRoute();
+        };
+    }
+
+    /** Anyone may ask, so it names nothing. */
+    private Reply readiness() {
+        long ailing = destinations.values().stream()
+                .filter(destination ->
+                        !READY.contains(destination.health().condition().state()))
+                .count();
+        return ailing == 0
+                ? Reply.text(200, "ready")
+                : Reply.text(503, ailing + " of " + destinations.size() + " destinations are not streaming");
+    }
+
+    private static Reply resource(String name, String type) {
+        try (InputStream in = requireNonNull(Routes.class.getResourceAsStream(name))) {
+            return new Reply(200, type + "; charset=utf-8", new String(in.readAllBytes(), UTF_8));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private static JsonNode parse(String body) {
+        try {
+            return JSON.readTree(body);
+        } catch (IOException e) {
+            throw bad("the body is not JSON.");
+        }
+    }
+
+    private static String text(JsonNode request, String field) {
+        if (!request.path(field).isTextual() || request.path(field).asText().isBlank()) {
+            throw bad("the request has no text in \"" + field + "\".");
+        }
+        return request.path(field).asText();
+    }
+
+    private static String optional(JsonNode request, String field) {
+        return request.has(field) ? text(request, field) : "";
+    }
+
+    private static Failure bad(String problem) {
+        return new Failure(Failure.Code.BAD_REQUEST, problem, "docs/administration.md shows each request.");
+    }
+
+    private static Reply noSuchRoute() {
+        return Reply.error(404, bad("there is nothing at that path, with that method."));
+    }
+}

@@ -1,0 +1,110 @@
+package io.canalpg.internal.server.net;
+
+import io.canalpg.internal.protocol.Address;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.server.config.ServerConfig;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.nio.NioIoHandler;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.SslProvider;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import javax.net.ssl.SSLException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The listening sockets, and the event loops and the TLS that they share. */
+public final class Listeners implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Listeners.class);
+    private static final int MAX_EVENT_LOOPS = 4;
+
+    private final InetAddress ip;
+    private final @Nullable SslContext tls;
+    private final EventLoopGroup loops;
+
+    public Listeners(ServerConfig.Ports ports) {
+        ip = ports.ip();
+        tls = ports.tls().map(Listeners::load).orElse(null);
+        int threads = Math.min(MAX_EVENT_LOOPS, Runtime.getRuntime().availableProcessors());
+        loops = new MultiThreadIoEventLoopGroup(
+                threads, new DefaultThreadFactory("clients"), NioIoHandler.newFactory());
+    }
+
+    /** Throws a {@link Failure} if the files are of no use. */
+    public static SslContext load(ServerConfig.Tls files) {
+        try {
+            return SslContextBuilder.forServer(
+                            files.certificate().toFile(), files.key().toFile())
+                    .sslProvider(SslProvider.JDK)
+                    .build();
+        } catch (SSLException | IllegalArgumentException e) {
+            throw new Failure(
+                    Failure.Code.BAD_SETTING,
+                    "canal.tls.certificate or canal.tls.key is of no use: " + e.getMessage() + ".",
+                    "name two PEM files. openssl pkcs8 -topk8 -nocrypt gives a key the right form.");
+        }
+    }
+
+    /** {@code key} is the port's setting. A connection beyond {@code limit} is closed at once. */
+    public void listen(String key, int port, int limit, Consumer<Channel> protocol) {
+        AtomicInteger open = new AtomicInteger();
+        AtomicBoolean warned = new AtomicBoolean();
+        ChannelFuture bound = new ServerBootstrap()
+                .group(loops)
+                .channel(NioServerSocketChannel.class)
+                .childOption(ChannelOption.TCP_NODELAY, true)
+                .childOption(ChannelOption.SO_KEEPALIVE, true)
+                .childHandler(new ChannelInitializer<Channel>() {
+                    @Override
+                    @SuppressWarnings("FutureReturnValueIgnored") // nothing is left to do about a close that fails
+                    protected void initChannel(Channel channel) {
+                        int count = open.incrementAndGet();
+                        channel.closeFuture().addListener(closed -> open.decrementAndGet());
+                        if (count > limit) {
+                            if (warned.compareAndSet(false, true)) {
+                                LOG.warn(
+                                        "Port {} has {} connections, which is the limit. Further ones are closed.",
+                                        port,
+                                        limit);
+                            }
+                            channel.close();
+                            return;
+                        }
+                        warned.compareAndSet(count <= limit / 2, false);
+                        if (tls != null) {
+                            channel.pipeline().addLast(tls.newHandler(channel.alloc()));
+                        }
+                        protocol.accept(channel);
+                    }
+                })
+                .bind(new InetSocketAddress(ip, port))
+                .awaitUninterruptibly();
+        if (!bound.isSuccess()) {
+            throw new Failure(
+                    Failure.Code.PORT_UNAVAILABLE,
+                    "cannot listen on " + new Address(ip.getHostAddress(), port) + ": "
+                            + bound.cause().getMessage() + ".",
+                    "stop what uses that port, or change " + key + " or canal.ip.");
+        }
+    }
+
+    /** Closes every connection, and returns when what they had received has been dealt with. */
+    @Override
+    public void close() {
+        loops.shutdownGracefully(0, 5, TimeUnit.SECONDS).awaitUninterruptibly();
+    }
+}

@@ -1,0 +1,56 @@
+# Prometheus rules. They assume that the scrape job is called canal-pg.
+groups:
+  - name: canal-pg
+    rules:
+      - alert: CanalPgDown
+        expr: up{job="canal-pg"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $labels.instance }} does not answer, and its slots keep WAL.'
+      - alert: CanalPgStopped
+        expr: canal_pg_state{state="stopped"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $labels.destination }} has stopped. bin/canal status shows the way out.'
+      - alert: CanalPgNotStreaming
+        expr: canal_pg_source_streaming == 0 unless on (instance, destination) canal_pg_state{state="idle"} == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $labels.source }} of {{ $labels.destination }} is not being read.'
+      - alert: CanalPgSlotNearItsLimit
+        expr: canal_pg_wal_safe_bytes < canal_pg_wal_held_bytes
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: 'The slot of {{ $labels.destination }} has used half of max_slot_wal_keep_size.'
+      - alert: CanalPgWalPilesUp
+        expr: canal_pg_wal_held_bytes > 10e9
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The slot of {{ $labels.destination }} keeps {{ $value | humanize1024 }}B of WAL.'
+      - alert: CanalPgSubscriberLags
+        expr: canal_pg_subscriber_lag_seconds > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.subscriber }} of {{ $labels.destination }} is {{ $value | humanizeDuration }} behind.'
+      - alert: CanalPgSubscriberOvertaken
+        expr: canal_pg_subscriber_overtaken == 1
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $labels.subscriber }} of {{ $labels.destination }} has missed changes.'
+      - alert: CanalPgStoreFills
+        expr: rate(canal_instance_sink_blocking_time[5m]) > 900
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The store of {{ $labels.destination }} is full nearly all the time.'
+      - alert: CanalPgProtectionLost
+        expr: canal_pg_failover_protected == 0 and max_over_time(canal_pg_failover_protected[7d]) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: 'A database failover would stop {{ $labels.destination }}.'
