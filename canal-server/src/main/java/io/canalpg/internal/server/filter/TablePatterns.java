@@ -32,7 +32,7 @@ public final class TablePatterns implements Predicate<TableName> {
         }
         try {
             return new TablePatterns(PatternList.split(text).stream()
-                    .map(part -> Pattern.compile(part, Pattern.CASE_INSENSITIVE))
+                    .map(part -> Pattern.compile(part, Pattern.CASE_INSENSITIVE | Pattern.DOTALL))
                     .toList());
         } catch (PatternSyntaxException e) {
             throw new IllegalArgumentException(e.getDescription() + " at " + e.getPattern(), e);

@@ -153,7 +153,7 @@ class FailoverIT extends Cluster {
                         awaitProtected(daemon, first.database().port() + " has Patroni's copy");
                         fallBehind(replica, source);
                         second.crash();
-                        until(() -> first.call("GET", "/primary", "") == 200);
+                        until(() -> !first.database().holds("pg_is_in_recovery()"));
                         application.moveTo(first.database().port());
                         replica.freeze(false);
                         replica.awaitCatchUp(source);
