@@ -6,6 +6,7 @@ import io.canalpg.internal.pg.catalog.Continuity;
 import io.canalpg.internal.pg.catalog.ServerIdentity;
 import io.canalpg.internal.pg.catalog.Slot;
 import io.canalpg.internal.pg.catalog.Timelines;
+import io.canalpg.internal.pg.failover.Readiness;
 import io.canalpg.internal.pg.failover.Restarts;
 import io.canalpg.internal.pg.failover.Succession;
 import io.canalpg.internal.pg.link.Dialer;
@@ -97,8 +98,12 @@ final class Attachment {
         Succession succession = new Succession(sql, claim, settings.failover());
         Succession.Proof proof = () -> proveSlot(server, durable, from, promoted, auditDialer);
         if (promoted) {
+            int readyOn = journal.read(Readiness.DOCUMENT, Readiness.class)
+                    .orElse(Readiness.NONE)
+                    .timeline();
             succession.afterPromotion(
                     durable.lsn(),
+                    readyOn == server.timelines().parent(),
                     journal.read(Restarts.DOCUMENT, Restarts.class).orElse(Restarts.NONE),
                     proof);
         } else {

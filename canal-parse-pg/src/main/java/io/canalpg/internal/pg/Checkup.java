@@ -13,6 +13,7 @@ import io.canalpg.internal.pg.link.Dialer;
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.Sql;
 import io.canalpg.internal.pg.link.SqlFailures;
+import io.canalpg.internal.pg.link.SqlStates;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Lsn;
@@ -25,24 +26,33 @@ import org.jspecify.annotations.Nullable;
 
 /** Tries a source's settings against its servers, changing nothing. Serves one call. */
 public final class Checkup {
+    /** The subject of the warning that the filter matches nothing. */
+    public static final String NO_TABLES = "filter";
+
     private interface Check {
         /** Returns what is well, or throws. */
         String run() throws SQLException;
     }
 
     private final Nodes nodes;
+    private final boolean stateIsElsewhere;
     private final List<Finding> findings = new ArrayList<>();
     private SourceSettings settings;
 
-    private Checkup(SourceSettings settings) {
+    private Checkup(SourceSettings settings, boolean stateIsElsewhere) {
+        this.stateIsElsewhere = stateIsElsewhere;
         this.settings = settings;
         this.nodes = settings.nodes();
     }
 
-    /** {@code claim} and {@code checkpoint} are what the source has stored, if it has run. */
-    public static List<Finding> run(SourceSettings settings, @Nullable SlotClaim claim, @Nullable Checkpoint checkpoint)
+    /** {@code claim} and {@code checkpoint} are what the source has stored, if it has run and that is at hand. */
+    public static List<Finding> run(
+            SourceSettings settings,
+            @Nullable SlotClaim claim,
+            @Nullable Checkpoint checkpoint,
+            boolean stateIsElsewhere)
             throws InterruptedException {
-        Checkup checkup = new Checkup(settings);
+        Checkup checkup = new Checkup(settings, stateIsElsewhere);
         try {
             checkup.settings = settings.at(new PrimaryFinder(checkup.nodes).find(checkpoint));
             try (Dialer dialer = checkup.settings.dialer();
@@ -88,8 +98,13 @@ public final class Checkup {
         if (findings.get(findings.size() - 1).level() == Finding.Level.OK) {
             boolean hasTrigger = link.hasPostgresNames()
                     && new DdlTrigger(settings.slot()).inspect(link).isPresent();
-            new Shortfalls(settings, link, tables).warnings(hasTrigger).forEach(warning -> warn("tables", warning));
+            new Shortfalls(settings, link, tables)
+                    .warnings(hasTrigger)
+                    .forEach(warning -> warn(tables.isEmpty() ? NO_TABLES : "tables", warning));
             unreadable(link, tables);
+        }
+        if (settings.ddl() == DdlMode.TRIGGER) {
+            check("ddl", () -> trigger(link));
         }
         check("retention", () -> retention(link, slot));
         StandbyCheck.run(nodes, settings.endpoint().address(), link, settings.slot())
@@ -125,6 +140,9 @@ public final class Checkup {
         }
         if (slot.isPresent()) {
             Continuity.requireKind(slot.get(), settings.claim(0, true));
+            if (claim == null && !settings.mayAdoptSlot() && !stateIsElsewhere) {
+                throw Origin.notOurs(settings);
+            }
             if (claim == null && !settings.mayAdoptSlot()) {
                 warn(
                         "slot",
@@ -167,6 +185,27 @@ public final class Checkup {
         }
         settings.requireSupport(link);
         return settings.plugin().library() + " is there";
+    }
+
+    /** The right is checked before the function is looked for. */
+    private String trigger(Link link) throws SQLException {
+        if (new DdlTrigger(settings.slot())
+                .inspect(link)
+                .filter(DdlTrigger.Installed::isComplete)
+                .isEmpty()) {
+            try {
+                link.execute(
+                        "CREATE EVENT TRIGGER canal_never_made ON sql_drop EXECUTE FUNCTION pg_catalog.canal_no_such_function()");
+            } catch (SQLException e) {
+                if (!SqlStates.is(e, SqlStates.UNDEFINED_FUNCTION)) {
+                    throw new Failure(
+                            Failure.Code.SOURCE_REFUSED,
+                            "canal.instance.pg.ddl is trigger, but " + SqlFailures.describe(e) + ".",
+                            "connect as a role that may create event triggers, or set it to auto.");
+                }
+            }
+        }
+        return "the trigger can be used";
     }
 
     private void unreadable(Link link, List<CatalogTable> tables) throws SQLException {

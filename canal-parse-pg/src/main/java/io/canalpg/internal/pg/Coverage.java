@@ -59,7 +59,7 @@ final class Coverage {
                     "role " + endpoint.user() + " may not create a publication in " + endpoint + ".",
                     "run GRANT CREATE ON DATABASE " + Sql.identifier(endpoint.database()) + " TO "
                             + Sql.identifier(endpoint.user())
-                            + "; or name a publication of your own in canal.instance.pg.publication.");
+                            + "; or have the tables' owner run what bin/canal check --sql prints.");
         }
     }
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.canalpg.internal.pg.failover.Guard;
 import io.canalpg.internal.pg.failover.Protection;
+import io.canalpg.internal.pg.failover.Readiness;
 import io.canalpg.internal.pg.failover.Restarts;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.Lsn;
@@ -29,6 +30,11 @@ record JournalWard(SourceJournal journal, SourceListener listener, Supplier<Lsn>
     @Override
     public void saveRestarts(Restarts restarts) {
         journal.write(Restarts.DOCUMENT, restarts);
+    }
+
+    @Override
+    public void saveReadiness(Readiness readiness) {
+        journal.write(Readiness.DOCUMENT, readiness);
     }
 
     @Override

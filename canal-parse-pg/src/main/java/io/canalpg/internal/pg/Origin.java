@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.canalpg.internal.pg.catalog.Continuity;
 import io.canalpg.internal.pg.catalog.ServerIdentity;
 import io.canalpg.internal.pg.catalog.Slot;
+import io.canalpg.internal.pg.failover.Readiness;
 import io.canalpg.internal.pg.failover.Restarts;
 import io.canalpg.internal.pg.failover.Succession;
 import io.canalpg.internal.pg.link.Link;
@@ -52,7 +53,7 @@ record Origin(
         }
         if (earlier == null && !settings.mayAdoptSlot()) {
             Continuity.requireKind(existing.get(), settings.claim(systemId, false));
-            throw notOurs();
+            throw notOurs(settings);
         }
         SlotClaim claim = requireNonNullElse(earlier, settings.claim(systemId, false));
         Lsn confirmed = Continuity.confirmedOf(existing.get(), claim);
@@ -82,7 +83,8 @@ record Origin(
         coverage.checkPossible(sql);
         SlotClaim claim = settings.claim(server.timelines().systemId(), earlier.ownsSlot() || !kept);
         journal.saveClaim(claim);
-        journal.write(Restarts.DOCUMENT, Restarts.NONE);
+        journal.write(Restarts.DOCUMENT, Restarts.NONE); // Whatever the slot may yet miss is within the gap.
+        journal.write(Readiness.DOCUMENT, new Readiness(server.timelines().parent()));
         if (!kept || gap.code() == Code.SOURCE_CHANGED) {
             coverage.forgetTables();
         }
@@ -111,7 +113,7 @@ record Origin(
             if (SqlStates.is(e, SqlStates.DUPLICATE_OBJECT)
                     && Slot.find(sql, claim.slot()).isPresent()) {
                 journal.saveClaim(null);
-                throw notOurs();
+                throw notOurs(settings);
             }
             if (settings.plugin().explain(e).isPresent() && !settings.managesPublications()) {
                 // So that the operator may choose the other plugin.
@@ -131,7 +133,7 @@ record Origin(
         return Slot.create(replication, claim.slot(), claim.plugin());
     }
 
-    private Failure notOurs() {
+    static Failure notOurs(SourceSettings settings) {
         return new Failure(
                 Code.SLOT_NOT_OURS,
                 "slot \"" + settings.slot() + "\" exists, but we have no record of making it: another installation may"

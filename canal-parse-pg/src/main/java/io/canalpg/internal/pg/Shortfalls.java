@@ -151,12 +151,13 @@ record Shortfalls(SourceSettings settings, Link link, List<CatalogTable> tables)
             }
         }
         if (!left.isEmpty()) {
-            warnings.add(left.size() + " tables match the filter but are not in your publication: "
-                    + left.values().stream()
-                            .limit(NAMES_SHOWN)
-                            .map(table -> table.name().toString())
-                            .collect(Collectors.joining(", "))
-                    + ". Add them with ALTER PUBLICATION, or narrow canal.instance.filter.regex.");
+            warnings.add(
+                    left.size() + " tables match the filter but are not in your publication: "
+                            + left.values().stream()
+                                    .limit(NAMES_SHOWN)
+                                    .map(table -> table.name().toString())
+                                    .collect(Collectors.joining(", "))
+                            + ". Add them with ALTER PUBLICATION, where they need a replica identity, or with the publish function of bin/canal check --sql; or narrow canal.instance.filter.regex.");
         }
         return warnings;
     }

@@ -83,7 +83,14 @@ public final class Teardown {
                     Slot.drop(link, claim.slot());
                 }
             }
-            return Optional.empty();
+            boolean stranded = claim.ownsSlot()
+                    && Slot.find(link, claim.slot()).filter(Slot::synced).isPresent()
+                    && !link.setting("sync_replication_slots").equals("on");
+            return stranded
+                    ? Optional.of(
+                            "Standby " + dialer.endpoint().address()
+                                    + " keeps its synchronised copy of the slot, which only PostgreSQL can drop. Set sync_replication_slots = on there until it has.")
+                    : Optional.empty();
         } catch (SQLException e) {
             return Optional.of("Standby " + dialer.endpoint().address() + " was not cleared: " + SqlFailures.describe(e)
                     + ". Drop slot \"" + spare + "\" or \"" + claim.slot() + "\" there, or it goes on keeping WAL.");

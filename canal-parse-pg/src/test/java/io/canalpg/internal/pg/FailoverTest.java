@@ -55,6 +55,7 @@ class FailoverTest extends Replicated {
         parser.awaitState("STREAMING " + standby.address());
         before.execute("INSERT INTO t VALUES (1)");
         pass(after, 2);
+        awaitProtection(primary.address() + " is still a primary");
         second.promote();
         assertThat(parser.awaitState("RETRYING TWO_PRIMARIES")).contains(standby.address(), second.address());
 
@@ -96,6 +97,21 @@ class FailoverTest extends Replicated {
 
         standby.start();
         assertThat(parser.changes()).containsExactly(row(1));
+    }
+
+    @Test
+    void aSynchronisedSlotThatNoLongerMovesIsNoProtectionAndAStrangersSlotIsLeftAlone() throws Exception {
+        launch(17, "sync_replication_slots = on");
+        after.execute("SELECT pg_create_physical_replication_slot('" + parser.slot + "')");
+        parser.start();
+        awaitProtection("^not protected.*is physical");
+        after.execute("SELECT pg_drop_replication_slot('" + parser.slot + "')");
+        standby.stop("fast");
+        standby.start();
+        awaitProtection("^protected.*synchronised");
+
+        after.execute("ALTER SYSTEM SET sync_replication_slots = off", "SELECT pg_reload_conf()");
+        awaitProtection("^not protected.*no longer moves");
     }
 
     @Test

@@ -96,9 +96,10 @@ class LosingRecipesTest extends Replicated {
         assertThat(parser.launch()).startsWith("STOPPED SLOT_LOST").contains("would skip them");
     }
 
-    @Test
-    void aCopyWithoutFeedbackIsRefusedAfterItsPublicationChanged() throws Exception {
-        launch(14, "hot_standby_feedback = off");
+    @ParameterizedTest(name = "feedback {0}")
+    @ValueSource(strings = {"off", "on"})
+    void aCopyThatWasNeverProtectedIsRefusedAfterItsPublicationChanged(String feedback) throws Exception {
+        launch(14, "hot_standby_feedback = " + feedback);
         parser.start();
         pass(before, 1);
         parser.close();

@@ -13,6 +13,7 @@ import io.canalpg.internal.protocol.Position;
 import io.canalpg.protocol.Entry;
 import io.canalpg.protocol.EntryType;
 import io.canalpg.protocol.RowData;
+import java.sql.Connection;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -32,15 +33,18 @@ class SnapshotTest extends SharedServer {
                 "k citext PRIMARY KEY | CASE g % 2 WHEN 0 THEN upper(md5(g::text)) ELSE md5(g::text) END",
                 "a int, k citext, PRIMARY KEY (k, a) | g, CASE g % 2 WHEN 0 THEN 'B' ELSE 'a' END",
                 "a int, k timestamptz, PRIMARY KEY (a, k) | g % 3, now() + g * interval '1 ms'",
+                "k odd PRIMARY KEY | g",
+                "k char(5) PRIMARY KEY | g",
                 "k int | g % 7"
             })
     void everyRowComesOnceWhateverItsKey(String shape) throws Exception {
         String[] parts = shape.split(" \\| ");
         db.execute(
-                "CREATE EXTENSION citext",
+                "CREATE EXTENSION citext; CREATE DOMAIN odd AS text",
                 "DROP TABLE t",
                 "CREATE TABLE t (" + parts[0] + ", n serial)",
-                "INSERT INTO t SELECT " + parts[1] + " FROM generate_series(1, 300) g");
+                "INSERT INTO t SELECT " + parts[1] + " FROM generate_series(1, 300) g",
+                "ALTER DOMAIN odd ADD CHECK (VALUE = '') NOT VALID");
         parser.snapshots = SMALL_CHUNKS;
         parser.start();
 
@@ -132,16 +136,18 @@ class SnapshotTest extends SharedServer {
                 .satisfies(row -> assertThat(row.getAfterColumns(0).getValue()).isNotEqualTo("1"));
     }
 
-    @Test
-    void aRewriteInMidCopyStartsItAgainAndAKeylessCopyGivesWayToDdl() throws Exception {
+    @ParameterizedTest
+    @ValueSource(strings = {"SELECT", "REINDEX TABLE t"})
+    void aKeylessCopyGivesWayToDdlAndStartsAgain(String first) throws Exception {
         db.execute(
                 "DROP TABLE t",
-                "CREATE TABLE t AS SELECT g AS id, repeat('x', 500) AS v FROM generate_series(1, 100) g");
+                "CREATE TABLE t AS SELECT g AS id, repeat('x', 500) AS v FROM generate_series(1, 100) g",
+                "CREATE INDEX ON t (id)");
         parser.snapshots = SMALL_CHUNKS;
         parser.allow(3);
         parser.start();
         Parser.until(() -> parser.refused);
-        db.execute("ALTER TABLE t ALTER id TYPE bigint");
+        db.execute(first, "ALTER TABLE t ALTER id TYPE bigint");
         parser.allow(Integer.MAX_VALUE);
 
         assertThat(copied())
@@ -157,6 +163,52 @@ class SnapshotTest extends SharedServer {
 
         db.execute("CREATE TABLE fresh (id int PRIMARY KEY)", "CREATE TABLE filled AS SELECT 1 AS id");
         assertThat(copiedTable(parser)).isEqualTo("filled");
+    }
+
+    @Test
+    void aTableThatHasRowsWhenItJoinsYourOwnPublicationIsCopied() throws Exception {
+        db.execute("CREATE PUBLICATION own");
+        parser.publications = List.of("own");
+        parser.snapshots = SMALL_CHUNKS;
+        parser.ddl = DdlMode.TRIGGER;
+        parser.start();
+        db.execute(
+                "CREATE TABLE late (id int PRIMARY KEY); INSERT INTO late VALUES (1), (2); ALTER PUBLICATION own ADD TABLE late");
+
+        assertThat(copied()).hasSize(2);
+    }
+
+    @Test
+    void aCopyGetsOnWhileWritersAlwaysOverlapAndOverflowItsMemory() throws Exception {
+        db.execute("INSERT INTO t SELECT generate_series(1, 100)");
+        parser.start();
+        try (Connection one = db.connect();
+                Connection other = db.connect()) {
+            one.setAutoCommit(false);
+            other.setAutoCommit(false);
+            one.createStatement().execute("UPDATE t SET v = repeat('x', 1000000) WHERE id <= 18");
+            request("");
+            Parser.until(() -> parser.source.snapshots().status().waitsFor().contains("open transactions"));
+            other.createStatement().execute("UPDATE t SET v = 'open' WHERE id = 99");
+            db.execute("UPDATE t SET v = repeat('y', 1000000) WHERE id BETWEEN 20 AND 40");
+            one.commit();
+
+            assertThat(copied()).hasSize(100);
+        }
+    }
+
+    @Test
+    void aConditionThatPassesLittleIsTriedAStretchAtATime() throws Exception {
+        db.execute("INSERT INTO t SELECT generate_series(1, 300)");
+        parser.start();
+        request("id % 100 = 0 OR pg_sleep(0.01) IS NULL");
+
+        List<Long> watermarks = new ArrayList<>();
+        for (Entry entry = parser.next(); !markOf(entry).equals("end"); entry = parser.next()) {
+            long lsn = entry.getHeader().getLogfileOffset();
+            Parser.body(entry).getRowDatasList().forEach(row -> watermarks.add(lsn));
+        }
+        assertThat(watermarks).hasSize(3).doesNotHaveDuplicates();
     }
 
     @Test

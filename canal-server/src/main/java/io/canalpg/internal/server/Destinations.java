@@ -10,11 +10,13 @@ import io.canalpg.internal.server.destination.Condition;
 import io.canalpg.internal.server.destination.Destination;
 import io.canalpg.internal.server.destination.Health;
 import io.canalpg.internal.store.state.DataFolder;
+import io.canalpg.internal.store.state.Ledger;
 import io.canalpg.internal.store.state.StateStore;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import org.jspecify.annotations.Nullable;
 
@@ -88,11 +90,19 @@ final class Destinations implements AutoCloseable {
         }
     }
 
-    /** The names that have state in the data folder, but no settings. */
-    List<String> orphans() {
-        return data.destinations().stream()
-                .filter(name -> !byName.containsKey(name))
-                .toList();
+    /** The slots of those that have state in the data folder, but no settings. */
+    Map<String, List<String>> orphans() {
+        Map<String, List<String>> slots = new TreeMap<>();
+        for (String name : data.destinations()) {
+            try {
+                if (!byName.containsKey(name)) {
+                    slots.put(name, new Ledger(data.stateOf(name)).slots());
+                }
+            } catch (Failure e) {
+                slots.put(name, List.of("unknown, since its state cannot be read"));
+            }
+        }
+        return slots;
     }
 
     @Override

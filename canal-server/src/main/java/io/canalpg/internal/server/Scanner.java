@@ -1,21 +1,20 @@
 package io.canalpg.internal.server;
 
-import io.canalpg.internal.pg.PgSource;
-import io.canalpg.internal.pg.SourceSettings;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.config.DestinationConfig;
 import io.canalpg.internal.server.config.Scan;
 import io.canalpg.internal.server.config.ServerConfig;
 import io.canalpg.internal.server.destination.Destination;
 import io.canalpg.internal.server.destination.Health;
+import io.canalpg.internal.server.destination.LiveDestination;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -43,6 +42,8 @@ final class Scanner implements AutoCloseable {
     /** The slots of the destinations that were removed while this server ran. */
     private final Map<String, List<String>> leftSlots = new TreeMap<>();
 
+    private boolean hadServerKeys;
+    private long remindedAt = System.nanoTime();
     private volatile List<String> warnings;
 
     Scanner(ServerConfig started, Supplier<Scan> files, Destinations destinations) {
@@ -50,6 +51,7 @@ final class Scanner implements AutoCloseable {
         this.files = files;
         this.destinations = destinations;
         this.warnings = started.warnings();
+        this.hadServerKeys = files.get().hasServerKeys();
     }
 
     /** What is amiss with the settings, beside what a destination says of itself. */
@@ -78,6 +80,10 @@ final class Scanner implements AutoCloseable {
     private void look(Duration pause) throws InterruptedException {
         try {
             Scan scan = files.get();
+            if (hadServerKeys && !scan.hasServerKeys()) {
+                throw new Failure(Failure.Code.BAD_SETTING, "canal.properties is missing or empty.", "put it back.");
+            }
+            hadServerKeys = scan.hasServerKeys();
             Map<String, UUID> running =
                     digests(destinations.byName().values().stream().map(Destination::config));
             Map<String, UUID> wanted = digests(scan.server().destinations().stream());
@@ -98,7 +104,7 @@ final class Scanner implements AutoCloseable {
         return configs.collect(Collectors.toMap(DestinationConfig::name, DestinationConfig::digest));
     }
 
-    private void apply(Scan scan) {
+    private void apply(Scan scan) throws InterruptedException {
         ServerConfig now = scan.server();
         List<String> found = new ArrayList<>(now.warnings());
         if (!now.dataFolder().equals(started.dataFolder())
@@ -115,15 +121,14 @@ final class Scanner implements AutoCloseable {
         for (Destination destination : List.copyOf(destinations.byName().values())) {
             String name = destination.config().name();
             if (!names.contains(name) && !scan.broken().containsKey(name)) {
-                destinations.remove(destination);
                 leftSlots.put(
-                        name,
-                        destination.config().sources().stream()
-                                .map(SourceSettings::slot)
-                                .toList());
+                        name, destination.running().map(LiveDestination::slots).orElse(List.of()));
+                destinations.remove(destination);
             }
         }
-        now.destinations().forEach(this::follow);
+        for (DestinationConfig config : now.destinations()) {
+            follow(config);
+        }
         scan.broken().forEach((name, failure) -> {
             Destination running = destinations.byName().get(name);
             if (running == null) {
@@ -135,7 +140,7 @@ final class Scanner implements AutoCloseable {
         publish(found);
     }
 
-    private void follow(DestinationConfig config) {
+    private void follow(DestinationConfig config) throws InterruptedException {
         Destination old = destinations.byName().get(config.name());
         if (old == null) {
             leftSlots.remove(config.name());
@@ -144,27 +149,16 @@ final class Scanner implements AutoCloseable {
         }
         try {
             if (!old.config().digest().equals(config.digest())) {
-                requireUsable(old, config);
+                Optional<LiveDestination> live = old.running();
+                if (live.isPresent()) {
+                    live.get().requireFit(config);
+                }
                 destinations.replace(old, config);
             }
             old.health().standingWarnings(Health.FILES, List.of());
         } catch (Failure e) {
             refuse(old, e);
         }
-    }
-
-    /** What streams is not given up for settings that would not. A source that is down anyway has nothing to lose. */
-    private static void requireUsable(Destination old, DestinationConfig next) {
-        old.running().ifPresent(live -> {
-            live.requireFit(next);
-            for (SourceSettings source : next.sources()) {
-                if (live.isStreaming(source.name())) {
-                    PgSource.probe(source).ifPresent(failure -> {
-                        throw failure;
-                    });
-                }
-            }
-        });
     }
 
     private static void refuse(Destination running, Failure failure) {
@@ -175,15 +169,18 @@ final class Scanner implements AutoCloseable {
     }
 
     private void publish(List<String> found) {
-        Set<String> gone = new TreeSet<>(leftSlots.keySet());
-        gone.addAll(destinations.orphans());
-        for (String name : gone) {
+        Map<String, List<String>> gone = new TreeMap<>(destinations.orphans());
+        gone.putAll(leftSlots);
+        gone.values().removeIf(List::isEmpty);
+        for (String name : gone.keySet()) {
             found.add("Destination " + name + " no longer runs here, but "
-                    + (leftSlots.containsKey(name) ? "slots " + leftSlots.get(name) : "its slots")
+                    + "slots " + gone.get(name)
                     + " remain, and hold WAL unless another server reads them. To remove them, put its settings back, stop the daemon and run bin/canal drop "
                     + name + ".");
         }
-        found.stream().filter(warning -> !warnings.contains(warning)).forEach(LOG::warn);
+        boolean remind = System.nanoTime() - remindedAt > Health.REMINDER_NANOS;
+        remindedAt = remind ? System.nanoTime() : remindedAt;
+        found.stream().filter(warning -> remind || !warnings.contains(warning)).forEach(LOG::warn);
         warnings = List.copyOf(found);
     }
 

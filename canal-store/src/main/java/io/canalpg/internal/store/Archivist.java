@@ -17,8 +17,7 @@ final class Archivist {
     private static final Duration ROUTINELY = Duration.ofSeconds(1);
     private static final long LARGEST_LOT_BYTES = 512 << 10;
 
-    /** Left free on the disk, or cursors could not be saved, and without that nothing may be cleaned. */
-    private static final long RESERVE_BYTES = 16 << 20;
+    private static final long MOST_ROOM_KEPT_BYTES = 1 << 30;
 
     private final FileStore store;
     private final Log log;
@@ -113,11 +112,16 @@ final class Archivist {
         while (true) {
             Optional<Log.Oldest> oldest = log.oldest();
             boolean overLimit = bytes > 0 && oldest.isPresent() && log.bytes() + bytes > retention.maxBytes();
-            boolean diskFull = bytes > 0 && log.freeBytes() < bytes + RESERVE_BYTES;
+            boolean diskFull = bytes > 0 && log.freeBytes() < bytes + Retention.RESERVE_BYTES;
+            // Acknowledged entries must not take the room that a spool on the same disk needs.
+            boolean diskLow = oldest.isPresent()
+                    && log.freeBytes()
+                            < Math.min(
+                                    MOST_ROOM_KEPT_BYTES, Math.max(4 * Retention.RESERVE_BYTES, log.diskBytes() / 10));
             boolean aged = oldest.filter(segment -> !segment.isOnlyOne() && segment.writtenMillis() <= agedMillis)
                     .isPresent();
             if (oldest.isEmpty()
-                    || !(overLimit || diskFull || aged)
+                    || !(overLimit || diskFull || diskLow || aged)
                     || !store.letGo(oldest.get().end(), overLimit && retention.drops())) {
                 return diskFull
                         ? "The disk of " + retention.folder() + " is full."

@@ -10,6 +10,7 @@ import io.canalpg.internal.protocol.SeekTarget;
 import io.canalpg.internal.store.log.Bookmark;
 import io.canalpg.internal.store.log.Log;
 import io.canalpg.internal.store.log.Window;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -72,7 +73,7 @@ public final class FileStore extends Store {
             Capacity capacity, Retention retention, Progress saved, Function<String, Filter> filters) {
         Progress from = saved;
         if (!retention.durable()) {
-            saved.requireNothingOnlyInLog();
+            saved.giveUpLog(retention.folder());
             from = new Progress(saved.checkpoints(), saved.subscribers(), saved.batchIdFloor(), null);
         }
         Map<String, Position> floors = new TreeMap<>();
@@ -186,14 +187,19 @@ public final class FileStore extends Store {
     private void markOvertaken() {
         for (Reader subscriber : subscribers.values()) {
             Cursor cursor = subscriber.acknowledged();
+            Pending pending = cursor.pending();
             if (cursor.sequence() < oldest) {
-                subscriber.rewind(0);
                 subscriber.missed = new Failure(
                         Failure.Code.OVERTAKEN,
-                        "subscriber " + subscriber.name() + " has missed " + (oldest - cursor.sequence())
-                                + " entries, which are no longer in the log: those after "
-                                + (cursor.positions().isEmpty() ? "its start" : new TreeMap<>(cursor.positions()))
-                                + ".",
+                        "subscriber " + subscriber.name() + " has missed at least " + (oldest - cursor.sequence())
+                                + " entries, which are no longer in the log: from "
+                                + (cursor.positions().isEmpty()
+                                        ? "its start"
+                                        : "after " + new TreeMap<>(cursor.positions()))
+                                + (pending == null
+                                        ? ""
+                                        : ", committed at " + Instant.ofEpochMilli(pending.commitMillis()) + ",")
+                                + " to where the log now starts.",
                         "to go on without them, run bin/canal rewind --subscriber " + subscriber.name()
                                 + " --to oldest, and copy the tables to it anew with bin/canal snapshot.");
             }
@@ -228,6 +234,7 @@ public final class FileStore extends Store {
                     .min()
                     .orElse(0);
         }
+        Optional.ofNullable(progress.logEnd()).ifPresent(end -> log.confirm(end.sequence()));
         archivist.wake();
     }
 
@@ -241,7 +248,7 @@ public final class FileStore extends Store {
                 floor = oldestHeld();
             }
             Seeker seeker = new Seeker(log, floor);
-            Bookmark found = seeker.find(target);
+            Bookmark found = find(seeker, target);
             synchronized (this) {
                 if (found.sequence() >= oldestHeld()) {
                     subscriber(name).moveTo(new Cursor(found.sequence(), found.positions()));
@@ -252,6 +259,17 @@ public final class FileStore extends Store {
             if (triesLeft == 0) {
                 throw seeker.outOfRange();
             }
+        }
+    }
+
+    private Bookmark find(Seeker seeker, SeekTarget target) {
+        try {
+            return seeker.find(target);
+        } catch (Failure e) {
+            if (e.code() == Failure.Code.STATE_DAMAGED) {
+                fail(e);
+            }
+            throw e;
         }
     }
 

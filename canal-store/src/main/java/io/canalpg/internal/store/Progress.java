@@ -4,6 +4,8 @@ import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.store.log.Bookmark;
+import io.canalpg.internal.store.log.Confirmation;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -49,6 +51,13 @@ public record Progress(
                         Position::max);
     }
 
+    /** Before a store opens that does not rely on the log in that folder. Throws if anything in it would be lost. */
+    public void giveUpLog(Path folder) {
+        requireNothingOnlyInLog();
+        Confirmation.require(folder, logEnd == null ? 0 : logEnd.sequence());
+        Confirmation.withdraw(folder);
+    }
+
     /** PostgreSQL has forgotten what the log holds, so the log can be given up only once everyone has acknowledged it. */
     public void requireNothingOnlyInLog() {
         Bookmark end = logEnd;
@@ -66,8 +75,7 @@ public record Progress(
                     "the file store holds changes that PostgreSQL no longer has, and that "
                             + (behind.isEmpty() ? "nobody has" : "subscribers " + behind + " have not")
                             + " acknowledged.",
-                    "run it again as a single server with canal.instance.store = file until bin/canal status shows no lag, and"
-                            + " stop it while nothing is written. Or give those changes up, with bin/canal rewind --to newest.");
+                    "first run it again as a single server with canal.instance.store = file. Then have every subscriber catch up, or skip with bin/canal rewind --subscriber NAME --to newest; and switch while nothing is written.");
         }
     }
 }

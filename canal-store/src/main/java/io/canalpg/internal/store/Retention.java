@@ -11,6 +11,9 @@ import java.time.Duration;
  * @param durable false in a cluster, where the log is one server's own: it then starts empty and proves nothing safe
  */
 public record Retention(Path folder, long maxBytes, Duration maxAge, boolean drops, boolean durable) {
+    /** Left free on the disk, or cursors could not be saved, and without that nothing may be cleaned. */
+    public static final long RESERVE_BYTES = 16 << 20;
+
     private static final long LARGEST_SEGMENT_BYTES = 32 << 20;
     private static final int FEWEST_SEGMENTS = 8;
 

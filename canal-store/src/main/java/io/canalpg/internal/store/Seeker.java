@@ -5,17 +5,23 @@ import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.SeekTarget;
 import io.canalpg.internal.store.log.Bookmark;
 import io.canalpg.internal.store.log.Log;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.function.Predicate;
 
 /** Finds a seek's target among a log's entries from {@code floor} on. */
 record Seeker(Log log, long floor) {
+    private static final Duration CLOCK_SKEW = Duration.ofMinutes(1);
+
     Bookmark find(SeekTarget target) {
         if (target instanceof SeekTarget.Newest) {
             return log.end();
         }
         if (target instanceof SeekTarget.Time at) {
-            long millis = at.time().toEpochMilli();
+            if (at.time().isAfter(Instant.now().plus(CLOCK_SKEW))) {
+                throw beyondTheEnd();
+            }
+            long millis = at.time().isBefore(Instant.EPOCH) ? 0 : at.time().toEpochMilli();
             Bookmark oldest = oldest();
             // Nothing says what came before a log that has never been cleaned, so its own first commit is the limit.
             Bookmark found = log.find(
@@ -30,6 +36,9 @@ record Seeker(Log log, long floor) {
                     Position.before(at.position().epoch(), at.position().lsn());
             Predicate<Bookmark> isBefore =
                     before -> at.position().isAfter(before.positions().getOrDefault(at.source(), Position.START));
+            if (isBefore.test(log.end())) {
+                throw beyondTheEnd();
+            }
             if (!isBefore.test(oldest())) {
                 throw outOfRange();
             }
@@ -56,6 +65,13 @@ record Seeker(Log log, long floor) {
                         .map(window -> window.entries().get(0).commitMillis())
                         .orElse(0L)
                 : 0;
+    }
+
+    private Failure beyondTheEnd() {
+        return new Failure(
+                Failure.Code.OUT_OF_RANGE,
+                "the target lies beyond the log, which ends at " + log.end().positions() + ".",
+                "to skip whatever is unread, choose newest.");
     }
 
     Failure outOfRange() {

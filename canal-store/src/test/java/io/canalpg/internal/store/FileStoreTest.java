@@ -95,6 +95,9 @@ class FileStoreTest {
         open();
         assertThat(drain("s")).startsWith("(5ab)");
         seek("s", "oldest");
+        for (String beyond : List.of("2999-01-01T00:00:00Z", "master:" + Position.begin(0, new Lsn(1300)))) {
+            assertThatThrownBy(() -> seek("s", beyond)).hasMessageContaining("beyond the log");
+        }
         seek("s", "newest");
         assertThat(drain("s")).isEmpty();
         assertThatThrownBy(() -> seek("s", "1970-01-01T00:00:00.500Z"))
@@ -209,6 +212,28 @@ class FileStoreTest {
     }
 
     @Test
+    void aLogIsNotCutToFitCursorsThatAreLostOrOld() throws Exception {
+        open();
+        store.subscribe("s", null);
+        commit(1, 2);
+        Progress old = save();
+        commit(3, 4);
+        Progress current = save();
+        for (Progress wrong : List.of(old, Progress.NONE)) {
+            saved = wrong;
+            assertThatThrownBy(this::open).hasMessageContaining("16 confirmed entries");
+        }
+        assertThatThrownBy(() -> Progress.NONE.giveUpLog(data.resolve("log")))
+                .hasMessageContaining("16 confirmed entries");
+
+        saved = current;
+        assertThat(reopenAndDrain()).isEqualTo("(1ab)(2ab)(3ab)(4ab)");
+        store.close();
+        Files.move(data.resolve("log"), data.resolve("elsewhere"));
+        assertThatThrownBy(this::open).hasMessageContaining("log is missing");
+    }
+
+    @Test
     void aMissingSegmentIsNamed() throws Exception {
         open();
         store.subscribe("s", null);
@@ -268,7 +293,9 @@ class FileStoreTest {
 
     private List<Path> segments() throws IOException {
         try (Stream<Path> files = Files.walk(data)) {
-            return files.filter(Files::isRegularFile).sorted().toList();
+            return files.filter(file -> file.toString().endsWith(".log"))
+                    .sorted()
+                    .toList();
         }
     }
 }

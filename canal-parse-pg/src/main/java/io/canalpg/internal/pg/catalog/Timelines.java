@@ -56,6 +56,11 @@ public record Timelines(long systemId, int current, NavigableMap<Integer, Lsn> f
         return Position.begin(checkpointAt(new Lsn(endLsn.value() - 1)).epoch(), endLsn);
     }
 
+    /** The timeline that the current one was promoted from; -1 for the first. */
+    public int parent() {
+        return forks.isEmpty() ? -1 : forks.lastKey();
+    }
+
     int timelineOf(Position position) {
         return position.epoch() - epochOffset;
     }

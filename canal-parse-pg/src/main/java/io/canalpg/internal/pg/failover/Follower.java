@@ -30,7 +30,9 @@ final class Follower {
         UNKNOWN("has not answered yet"),
         AWAY("does not answer"),
         FOREIGN("is another cluster"),
-        ASTRAY("does not follow this primary's timeline"),
+        ASTRAY("does not follow this primary. Point it here, after pg_rewind if need be, or take it off the list"),
+        DEPOSED(
+                "is still a primary, on an older timeline: what is written there is not captured, and our old slot keeps its WAL. Stop it, or make it a standby"),
         STANDBY("follows the primary"),
         PRIMARY("is the primary"),
         /** A primary that is at least as new as ours. */
@@ -105,7 +107,7 @@ final class Follower {
             role = Role.PRIMARY;
         } else {
             finder.heardOf(node.timeline());
-            role = node.timeline() >= ours ? Role.RIVAL : Role.ASTRAY;
+            role = node.timeline() >= ours ? Role.RIVAL : Role.DEPOSED;
         }
         return role;
     }

@@ -34,6 +34,11 @@ public final class Gate {
         Lsn owed;
 
         long owedSince;
+
+        /** Where the primary's log ended when it last had all of it. */
+        Lsn milestone = Lsn.ZERO;
+
+        long milestoneSince;
     }
 
     private final Failover failover;
@@ -111,13 +116,26 @@ public final class Gate {
         });
     }
 
+    /** A standby that clears each commit in time can still fall behind without limit. */
+    synchronized void logEndsAt(Lsn end) {
+        long now = System.nanoTime();
+        standbys.forEach((address, standby) -> {
+            if (standby.leftOut || !standby.milestone.isAfter(standby.flushed)) {
+                standby.milestone = end;
+                standby.milestoneSince = now;
+            } else if (now - standby.milestoneSince > failover.patience().toNanos()) {
+                leaveOut(address, standby);
+            }
+        });
+    }
+
     private void leaveOut(Address address, Standby standby) {
         notices.accept(
-                "Standby " + address
+                "Node " + address
                         + (standby.onProbation
-                                ? " does not follow the new primary"
-                                : " has kept changes waiting for "
-                                        + failover.patience().toSeconds() + " s")
+                                ? " is no standby of the new primary"
+                                : " is away, or more than "
+                                        + failover.patience().toSeconds() + " s behind")
                         + ", and is left out until it has caught up. Consumers may now see changes that its promotion would erase.");
         standby.leftOut = true;
         standby.owed = null;

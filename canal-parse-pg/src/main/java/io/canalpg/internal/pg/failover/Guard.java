@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Looks after the nodes while one connection streams: it probes the primary, has each standby followed and its slot kept,
@@ -43,6 +44,8 @@ public final class Guard implements AutoCloseable {
 
         void saveRestarts(Restarts restarts);
 
+        void saveReadiness(Readiness readiness);
+
         void protection(Protection protection);
 
         void notice(String message);
@@ -55,6 +58,10 @@ public final class Guard implements AutoCloseable {
     private final Dialer primaryDialer;
     private final Map<Address, Follower> followers = new LinkedHashMap<>();
     private final Map<Address, SlotKeeper.Verdict> verdicts = new ConcurrentHashMap<>();
+
+    /** Each standby as it was last judged, though it may be away since. */
+    private final Map<Address, Boolean> lastReady = new ConcurrentHashMap<>();
+
     private final Gate gate;
     private final Crew crew = new Crew();
     private volatile Map<String, Long> catalogXmins = Map.of();
@@ -65,6 +72,7 @@ public final class Guard implements AutoCloseable {
     private int missedProbes;
 
     private int reviewsSinceSnapshot;
+    private @Nullable Readiness savedReadiness;
     private String lastTrouble = "";
 
     public Guard(
@@ -171,6 +179,8 @@ public final class Guard implements AutoCloseable {
             }
         }
         reviewed = true;
+        saveReadiness();
+        gate.logEndsAt(link.queryOne("SELECT pg_current_wal_flush_lsn()", row -> Lsn.parse(row.getString(1))));
         if (++reviewsSinceSnapshot >= REVIEWS_PER_SNAPSHOT
                 && verdicts.values().stream().anyMatch(SlotKeeper.Verdict::wantsSnapshot)) {
             reviewsSinceSnapshot = 0;
@@ -178,9 +188,29 @@ public final class Guard implements AutoCloseable {
         }
     }
 
+    private void saveReadiness() {
+        boolean allJudged = followers.entrySet().stream()
+                .allMatch(standby ->
+                        standby.getValue().role() == Follower.Role.PRIMARY || lastReady.containsKey(standby.getKey()));
+        Readiness now = lastReady.containsValue(false)
+                ? Readiness.NONE
+                : allJudged ? new Readiness(primary.timelines().current()) : savedReadiness;
+        if (now != null && !now.equals(savedReadiness)) {
+            ward.saveReadiness(now);
+            savedReadiness = now;
+        }
+    }
+
     private void keepSlot(Dialer dialer, Follower follower) throws InterruptedException {
         Address address = dialer.endpoint().address();
-        SlotKeeper keeper = new SlotKeeper(claim, nodes.failover().slots(), verdict -> verdicts.put(address, verdict));
+        SlotKeeper keeper = new SlotKeeper(
+                claim,
+                nodes.failover().slots(),
+                verdict -> {
+                    verdicts.put(address, verdict);
+                    lastReady.put(address, verdict.ready());
+                },
+                done -> ward.notice("On standby " + address + ", " + done));
         while (follower.role() != Follower.Role.PRIMARY) {
             if (follower.role() == Follower.Role.STANDBY && reviewed) {
                 try (Link link = dialer.connect()) {

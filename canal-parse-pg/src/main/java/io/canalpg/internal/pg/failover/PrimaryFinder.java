@@ -103,7 +103,8 @@ public final class PrimaryFinder {
                 : seen.isEmpty() ? 0 : seen.get(0).systemId();
         List<Node> ours =
                 seen.stream().filter(node -> node.systemId() == systemId).toList();
-        if (ours.isEmpty() && atFirstAddress.isPresent()) {
+        if (ours.stream().noneMatch(Node::isPrimary)
+                && atFirstAddress.filter(node -> node.systemId() != systemId).isPresent()) {
             // The proof of continuity says best what is wrong with that.
             return nodes.first().address();
         }
@@ -150,6 +151,8 @@ public final class PrimaryFinder {
                                 .map(role -> role.getKey() + " " + role.getValue())
                                 .collect(Collectors.joining(", "))
                         + ".",
-                "start the primary, or promote a standby. Streaming then resumes by itself.");
+                roles.values().stream().anyMatch(role -> role.contains("outdated"))
+                        ? "start the newer primary. If that is gone for good, leave only the other's address in the settings: the destination then names the gap, which you can accept."
+                        : "start the primary, or promote a standby. Streaming then resumes by itself.");
     }
 }

@@ -8,6 +8,7 @@ import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.SlotClaim;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -20,7 +21,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class SlotKeeper {
     static final int FIRST_WITH_STANDBY_SLOTS = 16;
+    private static final Duration SYNC_PATIENCE = Duration.ofMinutes(2);
+
     static final String NO_EXTENSION = "lacks pg_tm_aux 1.1. Run CREATE EXTENSION pg_tm_aux; on the primary";
+    private static final String KEPT_BY_OTHERS =
+            "has a slot of our name that someone else keeps. Under Patroni, set canal.instance.standby.slots = patroni";
     static final String NO_FEEDBACK =
             "does not keep vacuum from the catalog rows that its slot needs. Set hot_standby_feedback = on there, and primary_slot_name to a physical slot of the primary";
 
@@ -46,11 +51,19 @@ final class SlotKeeper {
     private final String spare;
     private final Failover.Slots mode;
     private final Consumer<Verdict> report;
+    private final Consumer<String> notices;
+    private boolean droppedLeftover;
+
+    /** Of a synchronised slot: the checkpoint that it has yet to reach, and since when. */
+    private Lsn awaited = Lsn.ZERO;
+
+    private long awaitedSince;
 
     /** Of a copied slot, when we first saw it. */
     private @Nullable Lsn firstRestart;
 
-    SlotKeeper(SlotClaim claim, Failover.Slots mode, Consumer<Verdict> report) {
+    SlotKeeper(SlotClaim claim, Failover.Slots mode, Consumer<Verdict> report, Consumer<String> notices) {
+        this.notices = notices;
         this.claim = claim;
         this.spare = Succession.spareOf(claim.slot());
         this.mode = mode;
@@ -81,10 +94,13 @@ final class SlotKeeper {
     }
 
     private Verdict keepSyncedOrSpare(Link standby, Upstream primary) throws SQLException {
+        if (!dropLeftover(standby)) {
+            return Verdict.unready(KEPT_BY_OTHERS);
+        }
         Optional<Slot> namesake = Slot.find(standby, claim.slot());
-        if (namesake.filter(slot -> !slot.synced()).isPresent()) {
-            // Left from its time as the primary. It would keep WAL for ever, and break slot synchronisation.
-            Slot.dropIfIdle(standby, claim.slot());
+        if (namesake.isPresent() && syncHasStalled(standby, namesake.get(), primary.checkpoint())) {
+            return Verdict.unready(
+                    "has a synchronised slot that no longer moves, and so keeps WAL and catalog rows. Set sync_replication_slots = on there, and see its log");
         }
         if (namesake.filter(slot -> slot.synced() && !slot.temporary() && slot.canResumeAt(primary.checkpoint()))
                 .isPresent()) {
@@ -108,6 +124,28 @@ final class SlotKeeper {
                 verdict.ready(),
                 verdict.reason(),
                 verdict.wantsSnapshot() || namesake.filter(Slot::temporary).isPresent());
+    }
+
+    /** Left from its time as the primary, it would keep WAL for ever, and break slot synchronisation. False if it is not that. */
+    private boolean dropLeftover(Link standby) throws SQLException {
+        Optional<Slot> namesake = Slot.find(standby, claim.slot()).filter(slot -> !slot.synced());
+        if (namesake.isPresent() && !droppedLeftover) {
+            Continuity.requireKind(namesake.get(), claim);
+            Slot.drop(standby, claim.slot());
+            droppedLeftover = true;
+            notices.accept("slot \"" + claim.slot() + "\" was left from its time as the primary, and is dropped.");
+            return true;
+        }
+        return namesake.isEmpty();
+    }
+
+    private boolean syncHasStalled(Link standby, Slot copy, Lsn checkpoint) throws SQLException {
+        if (!awaited.isAfter(requireNonNullElse(copy.confirmed(), Lsn.ZERO))) {
+            awaited = checkpoint;
+            awaitedSince = System.nanoTime();
+        }
+        return !standby.setting("sync_replication_slots").equals("on")
+                || System.nanoTime() - awaitedSince > SYNC_PATIENCE.toNanos();
     }
 
     /** A slot that is left from its time as the primary is as good as a copy, and is kept as one. */
@@ -135,7 +173,9 @@ final class SlotKeeper {
     }
 
     private Verdict keepWal(Link standby, Upstream primary) throws SQLException {
-        Slot.dropIfIdle(standby, claim.slot());
+        if (!dropLeftover(standby)) {
+            return Verdict.unready(KEPT_BY_OTHERS);
+        }
         if (PastSlots.function(standby).isEmpty()) {
             return Verdict.unready(NO_EXTENSION);
         }

@@ -59,7 +59,7 @@ public final class Succession {
     }
 
     /** On a server whose timeline is newer than the checkpoint's. */
-    public void afterPromotion(Lsn checkpoint, Restarts restarts, Proof proof)
+    public void afterPromotion(Lsn checkpoint, boolean wasReady, Restarts restarts, Proof proof)
             throws SQLException, InterruptedException {
         takeSpare(checkpoint);
         if (link.majorVersion() >= SlotKeeper.FIRST_WITH_STANDBY_SLOTS) {
@@ -69,7 +69,7 @@ public final class Succession {
         } else {
             proof.run();
             // Before 16, nothing invalidates a slot whose catalog rows were vacuumed away.
-            if (!link.setting("hot_standby_feedback").equals("on")) {
+            if (!wasReady || !link.setting("hot_standby_feedback").equals("on")) {
                 requireSamePublications(
                         link, claim, Slot.find(link, claim.slot()).orElseThrow().catalogXmin(), checkpoint);
             }
@@ -103,7 +103,7 @@ public final class Succession {
             throw new Failure(
                     Failure.Code.SLOT_LOST,
                     "publication \"" + changed.get(0)
-                            + "\" has changed lately, and nothing kept its earlier state from vacuum on this"
+                            + "\" has changed lately, and nothing is known to have kept its earlier state from vacuum on this"
                             + " server. Changes from " + checkpoint + " on could be left out unnoticed.",
                     Continuity.ACCEPT_GAP);
         }

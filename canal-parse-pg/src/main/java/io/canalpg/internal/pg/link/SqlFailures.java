@@ -74,7 +74,9 @@ public final class SqlFailures {
                 new Failure(Code.SOURCE_DOWN, problem, "look in pg_stat_activity for a long transaction, and end it.");
             default ->
                 new Failure(
-                        Code.SOURCE_DOWN, problem, "check that PostgreSQL runs, and canal.instance.master.address.");
+                        Code.SOURCE_DOWN,
+                        problem,
+                        "check that PostgreSQL runs, and its address in canal.instance.master.address or standby.address.");
         };
     }
 

@@ -40,6 +40,10 @@ public record CapturedTables(CaptureFilter filter, List<String> publications, bo
         return publications.isEmpty();
     }
 
+    boolean capturesFromCreation() {
+        return managed || isDecoderbufs();
+    }
+
     /** By OID. */
     Map<Long, TableName> list(Link link) throws SQLException {
         Map<Long, TableName> tables = new LinkedHashMap<>();

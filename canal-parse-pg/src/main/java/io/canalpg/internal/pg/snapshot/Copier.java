@@ -108,8 +108,10 @@ public final class Copier implements AutoCloseable {
                 || !copy.condition().isEmpty()) {
             giveUp(copy, why, true);
         } else {
-            owner.problem(copy, Snapshots.explain(copy.table(), e, controlDialer.endpoint()) + " We keep trying.");
-            plan.requeue(copy);
+            String text = Snapshots.explain(copy.table(), e, controlDialer.endpoint()) + Snapshots.KEEPS_TRYING;
+            if (owner.problem(copy, text)) {
+                plan.requeue(copy);
+            }
         }
         Thread.sleep(backoff.nextMillis());
     }

@@ -10,9 +10,11 @@ import io.canalpg.internal.pg.decode.Tuple;
 import io.canalpg.protocol.EventType;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -23,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Overlay {
     private static final long MAX_BYTES = 16 << 20;
+    private static final int MAX_DROPPED = 250_000;
     private static final int CHANGE_BYTES = 128;
 
     /** A row; else a TRUNCATE, or with {@code altered} DDL. */
@@ -34,32 +37,43 @@ final class Overlay {
 
     private final List<Change> changes = new ArrayList<>();
 
+    /** The transactions whose changes took too much room. Only a chunk that has seen them all is of use. */
+    private final Set<Long> dropped = new HashSet<>();
+
     /** No later chunk misses what this has seen. */
     private @Nullable Visibility horizon;
 
     private long bytes;
 
-    /** Returns false if there are too many to keep. */
+    /** Returns false if not even the transactions can be kept count of. */
     boolean add(long xid, @Nullable RowEvent row, boolean altered) {
         if (horizon == null || !horizon.sees(xid)) {
             Change change = new Change(xid, row, altered);
             changes.add(change);
             bytes += change.bytes();
         }
-        return bytes <= MAX_BYTES;
+        if (bytes > MAX_BYTES) {
+            changes.forEach(change -> dropped.add(change.xid()));
+            changes.clear();
+            bytes = 0;
+        }
+        return dropped.size() < MAX_DROPPED;
     }
 
     void forgetSeen(Visibility seen) {
         horizon = seen;
+        dropped.removeIf(seen::sees);
         changes.removeIf(change -> seen.sees(change.xid()));
         bytes = changes.stream().mapToLong(Change::bytes).sum();
     }
 
-    /** Whether the table no longer has the shape in which a chunk was read, among the changes that are kept. */
+    /** Whether a chunk, read in that shape, cannot be brought up to the stream. What it has seen must be forgotten first. */
     boolean outdates(Relation read) {
-        return changes.stream()
-                .anyMatch(change -> change.altered()
-                        || (change.row() != null && !fits(read, change.row().relation())));
+        return !dropped.isEmpty()
+                || changes.stream()
+                        .anyMatch(change -> change.altered()
+                                || (change.row() != null
+                                        && !fits(read, change.row().relation())));
     }
 
     List<RowEvent> rows() {

@@ -139,6 +139,14 @@ public final class SnapshotPlan {
         revision += known != null && known.add(oid) ? 1 : 0;
     }
 
+    synchronized boolean knows(long oid) {
+        return known != null && known.contains(oid);
+    }
+
+    synchronized boolean anyMatch(Predicate<Copy> test) {
+        return live.values().stream().anyMatch(test);
+    }
+
     /** Adds a copy, unless the same has yet to start. */
     synchronized void request(long oid, TableName table, String condition, String subscriber, boolean truncates) {
         boolean queued = live.values().stream()

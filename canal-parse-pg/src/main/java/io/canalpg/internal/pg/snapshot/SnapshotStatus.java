@@ -8,7 +8,14 @@ import java.util.List;
  * @param table the one being copied; empty if none is
  * @param estimatedRows the planner's idea of that table; 0 or less if it has none
  * @param waitsFor why it is not moving, if that is known
+ * @param givenUp how many copies were cancelled or abandoned since the destination started
  * @param problems the tables that cannot be copied, and why
  */
 public record SnapshotStatus(
-        int tablesLeft, String table, long rows, long estimatedRows, String waitsFor, List<String> problems) {}
+        int tablesLeft,
+        String table,
+        long rows,
+        long estimatedRows,
+        String waitsFor,
+        long givenUp,
+        List<String> problems) {}

@@ -14,17 +14,22 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /** A source's snapshots, across its connections. Safe for any thread. */
 public final class Snapshots {
+    /** Ends the problem of a table that is still to be copied. */
+    public static final String KEEPS_TRYING = " We keep trying.";
+
     private final SnapshotSettings settings;
     private final CapturedTables tables;
     private final SnapshotPlan plan;
     private final Consumer<String> remarks;
     private final Map<TableName, String> problems = new ConcurrentHashMap<>();
+    private final AtomicLong givenUp = new AtomicLong();
     private volatile String waitsFor = "";
     private volatile long estimatedRows;
 
@@ -42,7 +47,7 @@ public final class Snapshots {
     /** Starts copying for a connection that resumes at {@code from}. */
     public Copier start(Workshop shop, Lsn from, Supplier<Dialer> dialers) {
         plan.resumeAt(from);
-        return new Copier(this, new Splice(plan, shop, tables.filter(), settings.initial()), dialers);
+        return new Copier(this, new Splice(plan, shop, tables, settings.initial()), dialers);
     }
 
     /** Looks for tables that are owed a copy. */
@@ -79,8 +84,18 @@ public final class Snapshots {
 
     /** Returns the tables whose copies were given up. */
     public List<TableName> cancel(Predicate<TableName> pattern) {
+        Copy underway = plan.underway();
         List<TableName> cancelled = plan.cancel(copy -> pattern.test(copy.table()));
         problems.keySet().removeIf(pattern);
+        givenUp.addAndGet(cancelled.size());
+        if (underway != null
+                && pattern.test(underway.table())
+                && (underway.truncates() || underway.key().isEmpty())) {
+            problems.put(
+                    underway.table(),
+                    "The copy of table " + underway.table()
+                            + " was cancelled, and had begun with a TRUNCATE. Consumers lack rows until it is copied again.");
+        }
         plan.save();
         return cancelled;
     }
@@ -94,6 +109,7 @@ public final class Snapshots {
                 copy == null ? 0 : copy.rows(),
                 copy == null ? 0 : estimatedRows,
                 left == 0 ? "" : waitsFor,
+                givenUp.get(),
                 problems.values().stream().sorted().toList());
     }
 
@@ -137,11 +153,14 @@ public final class Snapshots {
         remarks.accept("Table " + copy.table() + " has been copied.");
     }
 
-    void problem(Copy copy, String text) {
+    /** Tells whether a table without a problem waits behind this one. */
+    boolean problem(Copy copy, String text) {
         problems.put(copy.table(), text);
+        return plan.anyMatch(other -> !problems.containsKey(other.table()));
     }
 
     void gaveUp(Copy copy, String text, boolean standing) {
+        givenUp.incrementAndGet();
         problems.compute(copy.table(), (table, earlier) -> standing ? text : null);
         remarks.accept(text);
     }

@@ -6,7 +6,6 @@ import io.canalpg.internal.pg.decode.Relation;
 import io.canalpg.internal.pg.decode.RowEvent;
 import io.canalpg.internal.pg.decode.SchemaChange;
 import io.canalpg.internal.pg.decode.Tuple;
-import io.canalpg.internal.pg.encode.CaptureFilter;
 import io.canalpg.internal.pg.encode.Interlude;
 import io.canalpg.internal.pg.encode.SnapshotWriter;
 import io.canalpg.internal.pg.encode.Workshop;
@@ -40,11 +39,14 @@ final class Splice implements Interlude {
 
     private final SnapshotPlan plan;
     private final Workshop shop;
-    private final CaptureFilter filter;
+    private final CapturedTables tables;
     private final boolean followsTables;
     private final Queue<Ready> ready = new ArrayDeque<>();
     private Overlay overlay = new Overlay();
     private boolean spoiled;
+
+    /** Whether every commit from before the overlay began is visible. */
+    private boolean writersWaitedOut;
 
     /** Whether any chunk is ready. Read without the lock, at every commit. */
     private volatile boolean due;
@@ -66,10 +68,10 @@ final class Splice implements Interlude {
 
     private @Nullable SnapshotWriter writer;
 
-    Splice(SnapshotPlan plan, Workshop shop, CaptureFilter filter, boolean followsTables) {
+    Splice(SnapshotPlan plan, Workshop shop, CapturedTables tables, boolean followsTables) {
         this.plan = plan;
         this.shop = shop;
-        this.filter = filter;
+        this.tables = tables;
         this.followsTables = followsTables;
     }
 
@@ -104,23 +106,20 @@ final class Splice implements Interlude {
         if (copy != null) {
             keep(xid, null, true);
         }
+        // A table of the user's own publication may have rows by the time that it joins, which the next listing sees
+        // to.
         if (followsTables
-                && filter.captures(change.table())
-                && (change.resync() || change.kind() == EventType.CREATE)) {
+                && change.kind() == EventType.CREATE
+                && tables.capturesFromCreation()
+                && tables.filter().captures(change.table())) {
             plan.know(oid);
-            if (change.resync()) {
-                plan.request(oid, change.table(), "", "", mayHaveRemovedRows(change));
-            }
+        }
+        if (followsTables && change.resync() && plan.knows(oid)) {
+            // Rows may have left with a partition, or have been given other keys.
+            plan.request(oid, change.table(), "", "", change.kind() != EventType.CREATE);
         } else if (copy != null && change.resync() && change.problem() == null) {
             plan.requeue(copy);
         }
-    }
-
-    private static boolean mayHaveRemovedRows(SchemaChange change) {
-        boolean grew = change.columns() != null
-                && !change.formerColumns().isEmpty()
-                && change.columns().size() > change.formerColumns().size();
-        return change.kind() != EventType.CREATE && !grew;
     }
 
     private @Nullable Copy copyOf(int oid) {
@@ -138,6 +137,7 @@ final class Splice implements Interlude {
 
     private synchronized void keep(long xid, @Nullable RowEvent row, boolean altered) {
         if (!deaf && !overlay.add(xid, row, altered)) {
+            reset();
             spoil();
         }
     }
@@ -229,10 +229,12 @@ final class Splice implements Interlude {
                 .rows(inserts, chunk.scan().primaryKey(), chunk.after().subscriber());
     }
 
-    /** The copier has given up an attempt, or is to. What the overlay forgets here, the next attempt waits out. */
+    /** The copier has given up an attempt, or is to. */
     synchronized void spoil() {
         ready.clear();
-        reset();
+        if (deaf) {
+            reset();
+        }
         spoiled = true;
         due = false;
         notifyAll();
@@ -240,9 +242,19 @@ final class Splice implements Interlude {
 
     private void reset() {
         overlay = new Overlay();
+        writersWaitedOut = false;
         missed = List.of();
         deaf = false;
         holding = false;
+    }
+
+    synchronized boolean areWritersWaitedOut() {
+        return writersWaitedOut;
+    }
+
+    synchronized void writersAreWaitedOut() {
+        requireUnspoiled();
+        writersWaitedOut = true;
     }
 
     synchronized void beginAttempt() {

@@ -17,6 +17,7 @@ import java.util.Optional;
 import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** One attempt at copying one table, from where the plan stands. Owned by the copier's thread. */
 final class TableCopy implements AutoCloseable {
@@ -28,15 +29,21 @@ final class TableCopy implements AutoCloseable {
     /** What a value weighs in memory and in an entry, beside its text. */
     private static final int COLUMN_BYTES = 24;
 
+    /** How long one chunk of a copy with a condition should take, in which the rest of the database may wait for its lock. */
+    private static final Duration CHUNK_TIME = Duration.ofMillis(200);
+
+    /** How long the transaction of a keyless copy may hold vacuum back without getting anywhere. */
+    private static final Duration LONGEST_STALL = Duration.ofMinutes(1);
+
     private static final Duration SILENCE = Duration.ofHours(1);
-    private static final String PARTS =
-            "relation IN (SELECT ?::int8::oid UNION SELECT relid FROM pg_partition_tree(?::int8::oid))"
-                    + " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
-    private static final String WRITERS =
-            "SELECT DISTINCT virtualtransaction, coalesce(pid::text, 'a prepared transaction') FROM pg_locks WHERE granted"
-                    + " AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'ShareUpdateExclusiveLock') AND " + PARTS;
+    private static final String WRITERS = """
+        SELECT DISTINCT virtualtransaction, coalesce(pid::text, 'a prepared transaction') FROM pg_locks
+        WHERE granted AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'ShareUpdateExclusiveLock')
+          AND relation IN (SELECT ?::int8::oid UNION SELECT relid FROM pg_partition_tree(?::int8::oid))
+          AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+        """;
     private static final String BLOCKED =
-            "SELECT FROM pg_locks WHERE NOT granted AND mode = 'AccessExclusiveLock' AND " + PARTS;
+            "SELECT FROM pg_locks WHERE NOT granted AND locktype = 'relation' AND ? = ANY (pg_blocking_pids(pid))";
 
     /** {@code cut} is whether more rows were on their way */
     private record Read(List<Tuple> rows, long bytes, boolean cut) {}
@@ -67,7 +74,7 @@ final class TableCopy implements AutoCloseable {
         this.rowDialer = rowDialer;
     }
 
-    /** A condition may pass few rows, and those late. */
+    /** A table without a key is read by one statement, whose rows may come late. */
     static Link connect(Dialer dialer) throws SQLException {
         Link link = dialer.connect();
         link.staySilentUpTo(SILENCE);
@@ -85,7 +92,9 @@ final class TableCopy implements AutoCloseable {
             send(Chunk.mark(Chunk.Kind.START, scan, copy.started(scan)));
             awaitAtMost(0);
         }
-        waitOutWriters();
+        if (!splice.areWritersWaitedOut()) {
+            waitOutWriters();
+        }
         if (scan.isKeyed()) {
             copyInKeyOrder();
         } else {
@@ -103,8 +112,10 @@ final class TableCopy implements AutoCloseable {
             owner.waitsFor("the open transactions of processes " + new TreeSet<>(writers.values()));
             Thread.sleep(backoff.nextMillis());
             requireWanted();
+            splice.snapshotTaken(Visibility.now(control));
             writers.keySet().retainAll(writers().keySet());
         }
+        splice.writersAreWaitedOut();
         owner.waitsFor("");
     }
 
@@ -117,30 +128,55 @@ final class TableCopy implements AutoCloseable {
 
     private void copyInKeyOrder() throws SQLException, InterruptedException {
         int[] key = Overlay.indexes(scan.relation(), copy.key());
-        for (int limit = FIRST_LIMIT; copy.stage() == Copy.Stage.SCANNING; ) {
+        int limit = FIRST_LIMIT;
+        long span = 1;
+        while (copy.stage() == Copy.Stage.SCANNING) {
             awaitAtMost(1);
+            long start = System.nanoTime();
             Visibility seen = begin();
-            Read read = readChunk(scan.after(copy.cursor(), limit));
+            List<String> bound = scan.isFiltered() ? keyAhead(span) : List.of();
+            Read read = readChunk(scan.between(copy.cursor(), bound, limit));
             List<Tuple> found = read.rows();
-            boolean exhausted = !read.cut() && found.size() < limit;
+            List<String> cursor =
+                    read.cut() || found.size() == limit ? Overlay.keyOf(key, found.get(found.size() - 1), null) : bound;
+            span = Math.max(
+                    1,
+                    Math.min(
+                            Math.min(GROWTH * span, Integer.MAX_VALUE),
+                            span * CHUNK_TIME.toNanos() / (System.nanoTime() - start)));
             send(new Chunk(
                     Chunk.Kind.KEYED,
                     scan,
                     copy.at(
-                            exhausted ? Copy.Stage.REREADING : Copy.Stage.SCANNING,
-                            exhausted ? List.of() : Overlay.keyOf(key, found.get(found.size() - 1), null),
+                            cursor.isEmpty() ? Copy.Stage.REREADING : Copy.Stage.SCANNING,
+                            cursor,
                             copy.rows() + found.size()),
                     found,
                     seen,
                     Map.of()));
-            limit = (int) Math.max(
-                    1,
-                    Math.min((long) GROWTH * limit, settings.chunkBytes() * found.size() / Math.max(1, read.bytes())));
+            if (!found.isEmpty()) {
+                limit = (int) Math.max(
+                        1, Math.min((long) GROWTH * limit, settings.chunkBytes() * found.size() / read.bytes()));
+            }
+
             if (plan.rereads(copy).size() >= REREADS_WORTH_A_PAUSE) {
                 reread(key, REREADS_WORTH_A_PAUSE / 2);
             }
         }
         reread(key, 0);
+    }
+
+    /** The key that many rows on, whatever the condition, which may pass none for miles; nothing if the table ends first. */
+    private List<String> keyAhead(long span) throws SQLException {
+        Link.Lines lines = rows.copyOut(scan.keyAhead(copy.cursor(), span));
+        List<String> key = List.of();
+        for (byte[] line = lines.next(); line != null; line = lines.next()) {
+            key = Overlay.keyOf(
+                    IntStream.range(0, copy.key().size()).toArray(),
+                    CopyText.parse(line, copy.key().size()),
+                    null);
+        }
+        return key;
     }
 
     /** Until no more than {@code left} are. */
@@ -166,6 +202,7 @@ final class TableCopy implements AutoCloseable {
 
     private void copyAtOnce() throws SQLException, InterruptedException {
         Visibility seen = begin();
+        int pid = rows.queryOne("SELECT pg_backend_pid()", row -> row.getInt(1));
         Link.Lines lines = rows.copyOut(scan.all());
         Read read = read(lines, settings.chunkBytes());
         send(new Chunk(
@@ -176,9 +213,7 @@ final class TableCopy implements AutoCloseable {
                 seen,
                 Map.of()));
         while (read.cut()) {
-            do {
-                giveWay();
-            } while (!hasRoom(1));
+            awaitRoomInTransaction(pid);
             read = read(lines, settings.chunkBytes());
             send(new Chunk(
                     Chunk.Kind.KEYLESS,
@@ -194,17 +229,22 @@ final class TableCopy implements AutoCloseable {
         rows.execute("COMMIT");
     }
 
-    /** DDL that waits for our long transaction would have every writer queue up behind it. */
-    private void giveWay() throws SQLException {
-        if (!control.query(BLOCKED, row -> true, copy.oid(), copy.oid()).isEmpty()) {
-            throw new SQLException("it has given way to DDL", SqlStates.LOCK_NOT_AVAILABLE);
-        }
+    private void awaitRoomInTransaction(int pid) throws SQLException, InterruptedException {
+        long since = Math.max(System.nanoTime(), allowedAtNanos);
+        do {
+            // DDL that waits for our long transaction would have every writer queue up behind it.
+            if (!control.query(BLOCKED, row -> true, pid).isEmpty()) {
+                throw new SQLException("it has given way to DDL", SqlStates.LOCK_NOT_AVAILABLE);
+            }
+            if (System.nanoTime() - since > LONGEST_STALL.toNanos()) {
+                throw new SQLException("the store has had no room for a minute", SqlStates.QUERY_CANCELED);
+            }
+        } while (!hasRoom(1));
     }
 
     private Visibility begin() throws SQLException {
         rows.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; " + scan.lock());
-        Visibility seen =
-                rows.queryOne("SELECT txid_current_snapshot()::text", row -> Visibility.parse(row.getString(1)));
+        Visibility seen = Visibility.now(rows);
         if (!TableDefinition.read(rows, copy.oid()).equals(Optional.of(scan.table()))) {
             throw new Splice.Spoiled();
         }

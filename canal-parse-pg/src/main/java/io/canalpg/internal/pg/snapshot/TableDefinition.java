@@ -43,9 +43,13 @@ record TableDefinition(
             WHERE attrelid = ?::int8::oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum
             """;
 
-    /** Only the index's own operators and collation are sure to order the keys with no ties. */
+    /** Only the index's own operators and collation are sure to order the keys with no ties. A domain's checks may not hold for old rows. */
     private static final String KEY = """
-            SELECT a.attname, format_type(a.atttypid, a.atttypmod), i.indimmediate,
+            SELECT a.attname,
+                   (WITH RECURSIVE chain(type) AS (
+                        SELECT a.atttypid UNION ALL SELECT typbasetype FROM chain JOIN pg_type t ON t.oid = type AND typtype = 'd')
+                    SELECT format_type(type, -1) FROM chain JOIN pg_type t ON t.oid = type AND typtype <> 'd'),
+                   i.indimmediate,
                    coalesce((SELECT format(' COLLATE %I.%I', nspname, collname) FROM pg_collation l
                              JOIN pg_namespace n ON n.oid = collnamespace WHERE l.oid = i.indcollation[k]), ''),
                    ARRAY(SELECT format('OPERATOR(%I.%s)', nspname, oprname) FROM pg_opclass l
@@ -80,6 +84,14 @@ record TableDefinition(
 
         String less() {
             return operators.get(0);
+        }
+
+        String atMost() {
+            return operators.get(1);
+        }
+
+        String atLeast() {
+            return operators.get(3);
         }
 
         String equal() {

@@ -140,11 +140,36 @@ final class TableScan {
         return copy("true", "");
     }
 
-    String after(List<String> cursor, int limit) {
-        String order = key.stream()
+    boolean isFiltered() {
+        return !condition.isEmpty() || !published.isEmpty();
+    }
+
+    /** The rows after one key and up to another, either of which may be empty. */
+    String between(List<String> cursor, List<String> bound, int limit) {
+        return copy(
+                isAfter(cursor)
+                        + (bound.isEmpty()
+                                ? ""
+                                : " AND NOT (" + isAfter(bound, 0) + ") AND "
+                                        + compare(0, key.get(0).atMost(), bound)),
+                order() + " LIMIT " + limit);
+    }
+
+    String keyAhead(List<String> cursor, long rows) {
+        String columns =
+                key.stream().map(column -> Sql.identifier(column.name())).collect(Collectors.joining(", "));
+        return unconverted("SELECT " + columns + " FROM " + table.sql() + " WHERE " + isAfter(cursor) + order()
+                + " OFFSET " + (rows - 1) + " LIMIT 1");
+    }
+
+    private String isAfter(List<String> cursor) {
+        return cursor.isEmpty() ? "true" : isAfter(cursor, 0);
+    }
+
+    private String order() {
+        return key.stream()
                 .map(column -> column.sql() + " USING " + column.less())
-                .collect(Collectors.joining(", "));
-        return copy(cursor.isEmpty() ? "true" : isAfter(cursor, 0), " ORDER BY " + order + " LIMIT " + limit);
+                .collect(Collectors.joining(", ", " ORDER BY ", ""));
     }
 
     String withKeys(List<List<String>> keys) {
@@ -171,8 +196,8 @@ final class TableScan {
                             .collect(Collectors.joining(", "))
                     + ")";
         }
-        return compare(from, key.get(from).operators().get(3), cursor) + " AND (" + compare(from, greater, cursor)
-                + " OR " + isAfter(cursor, from + 1) + ")";
+        return compare(from, key.get(from).atLeast(), cursor) + " AND (" + compare(from, greater, cursor) + " OR "
+                + isAfter(cursor, from + 1) + ")";
     }
 
     private String compare(int column, String operator, List<String> values) {
@@ -189,13 +214,16 @@ final class TableScan {
                 .collect(Collectors.joining("", "E'", "'::" + key.get(column).type()));
     }
 
-    /** The stream's text is not converted either. */
     private String copy(String where, String rest) {
         String conditions = Stream.of(condition, published, where)
                 .filter(part -> !part.isEmpty())
                 .map(part -> "(" + part + "\n)")
                 .collect(Collectors.joining(" AND "));
-        return "COPY (SELECT " + selected + " FROM " + table.sql() + " WHERE " + conditions + rest
-                + ") TO STDOUT (ENCODING 'SQL_ASCII')";
+        return unconverted("SELECT " + selected + " FROM " + table.sql() + " WHERE " + conditions + rest);
+    }
+
+    /** The stream's text is not converted either. */
+    private static String unconverted(String query) {
+        return "COPY (" + query + ") TO STDOUT (ENCODING 'SQL_ASCII')";
     }
 }

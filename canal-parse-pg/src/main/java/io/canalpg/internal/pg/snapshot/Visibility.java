@@ -1,13 +1,19 @@
 package io.canalpg.internal.pg.snapshot;
 
+import io.canalpg.internal.pg.link.Link;
+import java.sql.SQLException;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Which transactions a database snapshot sees. */
 record Visibility(long xmax, Set<Long> running) {
+    static Visibility now(Link link) throws SQLException {
+        return link.queryOne("SELECT txid_current_snapshot()::text", row -> parse(row.getString(1)));
+    }
+
     /** From {@code xmin:xmax:xip,xip}. */
-    static Visibility parse(String text) {
+    private static Visibility parse(String text) {
         String[] parts = text.split(":", -1);
         return new Visibility(
                 Long.parseLong(parts[1]),

@@ -20,6 +20,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.stream.Collectors;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /** A command's way to the daemon that runs with the same settings. */
@@ -89,6 +90,11 @@ final class ApiClient {
                         answer.path("hint").asText());
             }
             return answer;
+        } catch (SSLException e) {
+            throw new Failure(
+                    Failure.Code.BAD_SETTING,
+                    "TLS with the daemon at " + address + " fails: " + e.getMessage() + ".",
+                    "if canal.tls.* or the certificate has changed since it started, restart it.");
         } catch (IOException e) {
             throw new Failure(
                     Failure.Code.NO_DAEMON,

@@ -146,7 +146,11 @@ final class CheckCommand implements Callable<Integer> {
             Ledger.Source stored = ledger.source(source.name());
             print(
                     one.name() + (one.sources().size() > 1 ? ", " + source.name() : ""),
-                    Checkup.run(source, stored.claim(), stored.checkpoint()));
+                    Checkup.run(
+                            source,
+                            stored.claim(),
+                            stored.checkpoint(),
+                            config.ensemble().isPresent()));
         }
     }
 

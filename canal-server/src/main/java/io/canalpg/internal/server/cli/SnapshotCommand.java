@@ -1,13 +1,12 @@
 package io.canalpg.internal.server.cli;
 
+import io.canalpg.internal.pg.snapshot.Snapshots;
 import io.canalpg.internal.server.destination.Status;
 import java.io.PrintWriter;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -56,7 +55,7 @@ final class SnapshotCommand implements Callable<Integer> {
         }
         ApiClient api = destination.api();
         String name = destination.name();
-        List<String> known = cancel ? List.of() : problems(api.statusOf(name));
+        long givenUp = givenUp(api.statusOf(name));
         out().println(Table.oneLine(api.post(
                 name,
                 cancel ? "cancel-snapshot" : "snapshot",
@@ -66,34 +65,56 @@ final class SnapshotCommand implements Callable<Integer> {
                 condition,
                 "subscriber",
                 subscriber)));
-        return cancel || returnsAtOnce ? ExitCode.OK : follow(api, name, new HashSet<>(known));
+        List<String> problems = problems(api.statusOf(name));
+        if (cancel) {
+            problems.forEach(problem -> out().println("Warning: " + Table.oneLine(problem)));
+        }
+        return cancel || returnsAtOnce ? ExitCode.OK : follow(api, name, givenUp);
     }
 
-    private int follow(ApiClient api, String name, Set<String> earlierProblems) throws InterruptedException {
+    /** Until no table is left but those that have a problem. */
+    private int follow(ApiClient api, String name, long givenUpBefore) throws InterruptedException {
         for (long poll = 1; ; poll++) {
             Status status = api.statusOf(name);
             List<Status.Source> busy = status.sources().stream()
                     .filter(source -> source.snapshot().tablesLeft() > 0)
                     .toList();
-            List<String> problems = new ArrayList<>(problems(status));
-            earlierProblems.retainAll(problems);
-            problems.removeAll(earlierProblems);
             if (status.store() == null || status.state().equals("stopped")) {
-                problems.add(name + " is " + status.state() + ": " + status.reason());
+                return fail(List.of(name + " is " + status.state() + ": " + status.reason()));
             }
-            if (!problems.isEmpty()) {
-                problems.forEach(problem -> spec.commandLine().getErr().println(Table.oneLine(problem)));
-                return ExitCode.SOFTWARE;
+            if (givenUp(status) > givenUpBefore && busy.isEmpty()) {
+                return fail(Stream.concat(
+                                Stream.of("A copy was cancelled or given up unfinished. The log says which."),
+                                problems(status).stream())
+                        .toList());
             }
             if (busy.isEmpty()) {
                 out().println("No table is left to copy.");
                 return ExitCode.OK;
+            }
+            if (busy.stream()
+                    .allMatch(source -> source.snapshot().tablesLeft()
+                            <= source.snapshot().problems().stream()
+                                    .filter(problem -> problem.endsWith(Snapshots.KEEPS_TRYING))
+                                    .count())) {
+                return fail(problems(status));
             }
             if (poll % POLLS_PER_LINE == 0) {
                 busy.forEach(source -> out().println(StatusCommand.progress(source)));
             }
             Thread.sleep(POLL.toMillis());
         }
+    }
+
+    private int fail(List<String> reasons) {
+        reasons.forEach(reason -> spec.commandLine().getErr().println(Table.oneLine(reason)));
+        return ExitCode.SOFTWARE;
+    }
+
+    private static long givenUp(Status status) {
+        return status.sources().stream()
+                .mapToLong(source -> source.snapshot().givenUp())
+                .sum();
     }
 
     private static List<String> problems(Status status) {

@@ -10,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -29,7 +30,8 @@ public final class ConfigLoader {
     private static final String INSTANCE_FILE = "instance.properties";
 
     /** What editors and people leave beside the real thing. */
-    private static final Pattern DROPPING = Pattern.compile("[.#].*|.*(~|\\.(bak|old|orig|tmp|swp))");
+    private static final Pattern DROPPING =
+            Pattern.compile("[.#].*|.*(~|\\.(old|orig|tmp|swp|backup)[\\d._-]*|[._-]bak[\\d._-]*)");
 
     private final Path conf;
     private final Properties overrides;
@@ -95,7 +97,8 @@ public final class ConfigLoader {
                                 && ServerKeys.TABLE.stream()
                                         .anyMatch(setting -> setting.key().equals(key))),
                         warnings),
-                broken);
+                broken,
+                !serverFile.values().isEmpty());
     }
 
     private Path dataFolder() {
@@ -124,6 +127,9 @@ public final class ConfigLoader {
         }
         if (certificate.isEmpty() != key.isEmpty()) {
             throw bad("only one of canal.tls.certificate and canal.tls.key is set.", "set both, or neither.");
+        }
+        if (server.get(ServerKeys.PORT).equals(server.get(ServerKeys.HTTP_PORT))) {
+            throw bad("canal.port and canal.metrics.pull.port are the same.", "give each its own.");
         }
         boolean anonymousAllowed = server.get(ServerKeys.ALLOW_ANONYMOUS);
         InetAddress ip = server.get(ServerKeys.IP);
@@ -156,7 +162,11 @@ public final class ConfigLoader {
         Map<String, Path> files = instanceFiles();
         List<DestinationConfig> destinations = new ArrayList<>();
         Map<String, String> bySlot = new HashMap<>();
-        for (String name : wanted.isEmpty() ? files.keySet() : wanted) {
+        // Of two that name one slot, the one that has run keeps it.
+        Comparator<String> elderFirst =
+                Comparator.comparing(name -> !Files.exists(loader.dataFolder().resolve(name)));
+        for (String name : (wanted.isEmpty() ? files.keySet() : wanted)
+                .stream().sorted(elderFirst).toList()) {
             try {
                 DestinationConfig destination = destination(loader, name, files);
                 for (SourceSettings source : destination.sources()) {
@@ -187,7 +197,9 @@ public final class ConfigLoader {
             for (Path folder : children.sorted().toList()) {
                 String name = String.valueOf(folder.getFileName());
                 Path file = folder.resolve(INSTANCE_FILE);
-                if (DROPPING.matcher(name).matches() || !Files.exists(file)) {
+                // A folder that we may not enter is not one that has been removed.
+                boolean closed = Names.isLegal(name) && Files.isDirectory(folder) && !Files.isExecutable(folder);
+                if (DROPPING.matcher(name).matches() || !(closed || Files.exists(file))) {
                     continue;
                 }
                 if (!Names.isLegal(name)) {

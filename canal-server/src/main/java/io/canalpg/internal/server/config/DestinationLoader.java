@@ -71,7 +71,7 @@ record DestinationLoader(Path conf, Path dataFolder, boolean clustered) {
                 layer.get(DestinationKeys.ISOLATE_DDL),
                 !layer.get(DestinationKeys.DROP_BOUNDARIES),
                 layer.get(DestinationKeys.WAL_WARNING),
-                layer.digest(key -> key.startsWith("canal.instance.")));
+                layer.digest(Keys::isPerInstance));
     }
 
     private void refuseContradictions(Layer layer, boolean isGroup) {

@@ -26,7 +26,17 @@ final class Keys {
                     + "|parser\\.parallel(BufferSize)?|filter\\.(druid\\.ddl|query\\.d[cm]l|table\\.error)"
                     + "|global\\.(mode|manager\\.address|spring\\.xml)|master\\d*\\.gtid|standby\\d*\\.(journal\\.name|position|timestamp|gtid))");
 
+    private static final int SLIP_OF_THE_PEN = 3;
+
     private Keys() {}
+
+    /** Whether the key has any effect on a destination. */
+    static boolean isPerInstance(String key) {
+        return Group.covers(key)
+                || ALL.stream()
+                        .anyMatch(setting ->
+                                setting.isPerInstance() && setting.key().equals(key));
+    }
 
     static boolean isCanalsOwn(String key) {
         return CANALS_OWN.matcher(key).matches();
@@ -47,7 +57,7 @@ final class Keys {
             } else if (known.isEmpty() && !RefusedKey.covers(key) && !Group.covers(key)) {
                 // A line that is no key at all may be a stray piece of a password.
                 warnings.add(value.place()
-                        + (key.matches("\\w+\\.[\\w.-]+")
+                        + (key.startsWith("canal.") || distance(key, nearest(key)) <= SLIP_OF_THE_PEN
                                 ? ": " + key + " is unknown, and is ignored. The nearest key is " + nearest(key) + "."
                                 : " is not a setting, and is ignored."));
             }

@@ -9,6 +9,7 @@ import java.util.Properties;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -22,8 +23,15 @@ record Layer(
         Map<String, Value> values,
         List<String> remarks,
         @Nullable Layer below) {
-    /** A value, the key under which it was written, and where. */
-    record Value(String key, String text, String place) {
+    private static final Pattern MAY_HOLD_A_PASSWORD = Pattern.compile("@|passw|pwd", Pattern.CASE_INSENSITIVE);
+
+    /** A value, the key under which it was written, and where. {@code fault} is thrown at whoever needs it. */
+    record Value(
+            String key, String text, String place, @Nullable Failure fault) {
+        Value(String key, String text, String place) {
+            this(key, text, place, null);
+        }
+
         @Override
         public String toString() {
             return place;
@@ -41,6 +49,9 @@ record Layer(
 
     <T> T get(Setting<T> setting) {
         Value value = find(setting.key());
+        if (value != null && value.fault() != null) {
+            throw value.fault();
+        }
         String text = value == null ? setting.fallback() : value.text();
         String key = value == null ? setting.key() : value.key();
         String hint = "write it as in " + key + " = " + setting.example();
@@ -54,7 +65,8 @@ record Layer(
         try {
             return setting.parser().apply(text);
         } catch (IllegalArgumentException e) {
-            String shown = Setting.isSecret(key) ? "" : " = \"" + text + "\"";
+            String shown =
+                    Setting.isSecret(key) || MAY_HOLD_A_PASSWORD.matcher(text).find() ? "" : " = \"" + text + "\"";
             throw new Failure(Failure.Code.BAD_SETTING, where + shown + " is wrong: " + e.getMessage() + ".", hint);
         }
     }

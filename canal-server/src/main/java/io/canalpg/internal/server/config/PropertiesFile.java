@@ -26,7 +26,15 @@ final class PropertiesFile {
     private static final int MAX_BYTES = 1 << 20;
     private static final Pattern KEY = Pattern.compile("([^\\s=:]*)\\s*[=:]?\\s*");
     private static final Pattern ESCAPE = Pattern.compile("\\\\(?:([\\\\:=#! ])|u(\\p{XDigit}{4}))");
-    private static final Pattern REFERENCE = Pattern.compile("\\$\\{(?:file:([^}]+)|([A-Za-z_]\\w*)(?::([^}]*))?)}");
+    private static final Pattern REFERENCE =
+            Pattern.compile("\\$\\{(?:file:([^}]+)|([A-Za-z_]\\w*)(?::-?((?:[^{}]++|\\{[^{}]*+})*+))?)}");
+
+    /** What people write by mistake, and what a filter would silently take for part of a name. */
+    private static final Map<Pattern, String> SLIPS = Map.of(
+            Pattern.compile("\\s#"), "has a comment after its value",
+            Pattern.compile("[\u00A0\u3000\uFF0C\u201C\u201D]"), "has a no-break or full-width space, comma or quote",
+            Pattern.compile("^[\"']|[\"']\\s*,|,\\s*[\"']"), "has quotes around only a part of it",
+            Pattern.compile("\\$\\{(?!canal\\.conf\\.dir})"), "has a ${ that names no environment variable or file");
 
     private final Path file;
 
@@ -40,7 +48,7 @@ final class PropertiesFile {
     /** A file that is not there sets nothing. */
     static Layer read(Path file, @Nullable Layer below) {
         PropertiesFile reader = new PropertiesFile(file);
-        reader.parse(Files.exists(file) ? text(file, "") : "");
+        reader.parse(Files.notExists(file) ? "" : text(file, ""));
         return new Layer(file.toString(), reader.values, reader.remarks, below);
     }
 
@@ -72,7 +80,8 @@ final class PropertiesFile {
             String key = start.lookingAt() ? start.group(1) : "";
             StringBuilder value = new StringBuilder(line.substring(start.end()));
             while (goesOn(value)) {
-                if (Setting.isSecret(key)) {
+                if (Setting.isSecret(key)
+                        || (next < lines.size() && lines.get(next).startsWith("canal."))) {
                     throw bad(
                             place + ": " + key + " ends with a backslash, which would join the next line to it.",
                             "put the value in single quotes.");
@@ -80,8 +89,7 @@ final class PropertiesFile {
                 value.setLength(value.length() - 1);
                 value.append(next < lines.size() ? lines.get(next++) : "");
             }
-            put(new Layer.Value(
-                    key, Keys.isCanalsOwn(key) ? "" : meaning(value.toString().strip(), place + ": " + key), place));
+            put(interpret(key, value.toString().strip(), place));
         }
     }
 
@@ -95,20 +103,36 @@ final class PropertiesFile {
 
     private void put(Layer.Value value) {
         Layer.Value earlier = values.put(value.key(), value);
-        if (earlier != null) {
+        if (earlier != null && value.key().startsWith("canal.")) {
             remarks.add(value.place() + ": " + value.key() + " is set again, and overrides"
                     + earlier.place().substring(earlier.place().lastIndexOf(',') + 1) + ".");
         }
     }
 
-    private String meaning(String written, String where) {
-        boolean quoted = written.length() > 1
-                && "'\"".indexOf(written.charAt(0)) >= 0
-                && written.endsWith(written.substring(0, 1));
+    private Layer.Value interpret(String key, String written, String place) {
+        try {
+            return new Layer.Value(key, meaning(written, place + ": " + key, Setting.isSecret(key)), place);
+        } catch (Failure e) {
+            return new Layer.Value(key, written, place, e);
+        }
+    }
+
+    private String meaning(String written, String where, boolean secret) {
+        String quote = written.length() > 1 && "'\"".indexOf(written.charAt(0)) >= 0 ? written.substring(0, 1) : "";
+        boolean quoted = !quote.isEmpty() && written.indexOf(quote, 1) == written.length() - 1;
+        quoted |= secret && !quote.isEmpty() && written.endsWith(quote);
         String inner = quoted ? written.substring(1, written.length() - 1) : written;
-        if (quoted && written.startsWith("'")) {
+        if (quoted && quote.equals("'")) {
             return inner;
         }
+        String bare = REFERENCE.matcher(inner).replaceAll("");
+        SLIPS.forEach((slip, what) -> {
+            if (!secret && slip.matcher(bare).find()) {
+                throw bad(
+                        where + " " + what + ".",
+                        "mend that, or if it is meant, put the whole value in single quotes.");
+            }
+        });
         String unescaped = ESCAPE.matcher(inner)
                 .replaceAll(escape -> Matcher.quoteReplacement(
                         escape.group(1) != null

@@ -8,5 +8,6 @@ import java.util.Map;
  *
  * @param server has the destinations that are right
  * @param broken the others, by name
+ * @param hasServerKeys false if canal.properties is missing or empty
  */
-public record Scan(ServerConfig server, Map<String, Failure> broken) {}
+public record Scan(ServerConfig server, Map<String, Failure> broken, boolean hasServerKeys) {}

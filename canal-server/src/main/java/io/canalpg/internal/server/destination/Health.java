@@ -22,7 +22,7 @@ public final class Health {
     public static final String FILES = "files";
 
     private static final Logger LOG = LoggerFactory.getLogger(Health.class);
-    private static final long REMINDER_NANOS = Duration.ofHours(1).toNanos();
+    public static final long REMINDER_NANOS = Duration.ofHours(1).toNanos();
 
     private final String destination;
     private final CompletableFuture<Void> firstOutcome = new CompletableFuture<>();

@@ -50,6 +50,7 @@ public final class LiveDestination implements Destination {
     private final Store store;
     private final Subscriptions subscriptions;
     private final Alarms alarms;
+    private final long openedMillis = System.currentTimeMillis();
     private final List<LiveSource> sources = new ArrayList<>();
     private final ScheduledExecutorService stateThread;
     private final AtomicBoolean sourcesStarted = new AtomicBoolean();
@@ -73,6 +74,9 @@ public final class LiveDestination implements Destination {
     static LiveDestination open(DestinationConfig config, StateStore state, Duration flushPeriod, Health health) {
         Ledger ledger = new Ledger(state);
         config.requireSources(ledger.claims().keySet());
+        if (config.log().isEmpty()) {
+            ledger.progress().giveUpLog(config.logFolder());
+        }
         Function<String, Filter> filters = text -> Subscriptions.filter(text, config);
         Store store = config.log().isPresent()
                 ? FileStore.open(config.ring(), config.log().get(), ledger.progress(), filters)
@@ -213,20 +217,13 @@ public final class LiveDestination implements Destination {
         return new SnapshotRequests(config, sources, subscriptions, health);
     }
 
-    /** Throws what would keep the destination from going on under other settings, as far as its state shows. */
-    public void requireFit(DestinationConfig next) {
-        next.requireSources(ledger.claims().keySet());
-        for (SourceSettings source : next.sources()) {
-            Optional.ofNullable(ledger.source(source.name()).claim()).ifPresent(source::requireSameObjects);
-        }
-        if (next.log().isEmpty()) {
-            ledger.progress().requireNothingOnlyInLog();
-        }
+    /** Throws what would keep the destination from going on under other settings. Waits for the databases. */
+    public void requireFit(DestinationConfig next) throws InterruptedException {
+        Reload.requireFit(ledger, sources, config, next);
     }
 
-    public boolean isStreaming(String source) {
-        return sources.stream()
-                .anyMatch(live -> live.name().equals(source) && live.condition().state() == Condition.State.STREAMING);
+    public List<String> slots() {
+        return ledger.slots();
     }
 
     StoreStatus storeStatus() {
@@ -310,7 +307,10 @@ public final class LiveDestination implements Destination {
                 sources.stream()
                         .flatMap(source -> source.source().snapshots().status().problems().stream())
                         .toList());
-        config.subscriberExpiry().ifPresent(after -> subscriptions.expire(status.subscribers(), after));
+        // Nobody could be connected while the destination was down.
+        config.subscriberExpiry()
+                .filter(after -> System.currentTimeMillis() - openedMillis > after.toMillis())
+                .ifPresent(after -> subscriptions.expire(status.subscribers(), after));
         health.standingWarnings(
                 "retention",
                 alarms.review(

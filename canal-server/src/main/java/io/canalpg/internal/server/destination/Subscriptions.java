@@ -77,8 +77,7 @@ record Subscriptions(DestinationConfig config, Store store, Ledger ledger, Healt
         }
         requireKnown(subscriber);
         store.unsubscribe(subscriber);
-        ledger.save(store);
-        return report("Subscriber " + subscriber + " is removed, with whatever it had not acknowledged.");
+        return saveAndReport("Subscriber " + subscriber + " is removed, with whatever it had not acknowledged.");
     }
 
     String seek(String subscriber, String text) {
@@ -94,8 +93,7 @@ record Subscriptions(DestinationConfig config, Store store, Ledger ledger, Healt
             target = new SeekTarget.At(config.sourceNames().get(0), at.position());
         }
         Bookmark place = store.seek(subscriber, target);
-        ledger.save(store);
-        return report("Subscriber " + subscriber + " now stands "
+        return saveAndReport("Subscriber " + subscriber + " now stands "
                 + (place.positions().isEmpty() ? "at the start of the log." : "after " + place.positions() + "."));
     }
 
@@ -123,9 +121,17 @@ record Subscriptions(DestinationConfig config, Store store, Ledger ledger, Healt
         }
     }
 
-    private String report(String done) {
+    private String saveAndReport(String done) {
         health.inform(done);
-        return done;
+        try {
+            ledger.save(store);
+            return done;
+        } catch (Failure e) {
+            throw new Failure(
+                    e.code(),
+                    done + " That is in force, but a restart would undo it until it can be saved: " + e.problem(),
+                    e.hint());
+        }
     }
 
     private boolean isReserved(String subscriber) {

@@ -4,17 +4,22 @@ import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.config.ServerConfig;
 import io.netty.bootstrap.ServerBootstrap;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.UnpooledByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.embedded.EmbeddedChannel;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.handler.codec.DecoderException;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.SslProvider;
+import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -47,15 +52,38 @@ public final class Listeners implements AutoCloseable {
     /** Throws a {@link Failure} if the files are of no use. */
     public static SslContext load(ServerConfig.Tls files) {
         try {
-            return SslContextBuilder.forServer(
+            SslContext context = SslContextBuilder.forServer(
                             files.certificate().toFile(), files.key().toFile())
                     .sslProvider(SslProvider.JDK)
                     .build();
-        } catch (SSLException | IllegalArgumentException e) {
+            rehearse(context);
+            return context;
+        } catch (SSLException | IllegalArgumentException | DecoderException e) {
             throw new Failure(
                     Failure.Code.BAD_SETTING,
                     "canal.tls.certificate or canal.tls.key is of no use: " + e.getMessage() + ".",
-                    "name two PEM files. openssl pkcs8 -topk8 -nocrypt gives a key the right form.");
+                    "name two PEM files that belong together.  openssl pkcs8 -topk8 -nocrypt gives a key the right form.");
+        }
+    }
+
+    /** A handshake in memory, which fails if the key is not the certificate's. */
+    private static void rehearse(SslContext context) throws SSLException {
+        SslContext anyone = SslContextBuilder.forClient()
+                .trustManager(InsecureTrustManagerFactory.INSTANCE)
+                .endpointIdentificationAlgorithm(null)
+                .build();
+        EmbeddedChannel server = new EmbeddedChannel(context.newHandler(UnpooledByteBufAllocator.DEFAULT));
+        EmbeddedChannel client = new EmbeddedChannel(anyone.newHandler(UnpooledByteBufAllocator.DEFAULT));
+        try {
+            while (!client.outboundMessages().isEmpty()) {
+                server.writeInbound(client.<ByteBuf>readOutbound());
+                while (!server.outboundMessages().isEmpty()) {
+                    client.writeInbound(server.<ByteBuf>readOutbound());
+                }
+            }
+        } finally {
+            server.releaseOutbound();
+            client.releaseOutbound();
         }
     }
 

@@ -15,6 +15,7 @@ import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Properties;
 import java.util.UUID;
 import org.junit.jupiter.api.Test;
@@ -87,6 +88,10 @@ class ConfigLoaderTest {
                 "canal.instance.master2.dbUsername = a | source 2 has no address | master2.address",
                 "canal.instance.dbPassword = ends\\ | ends with a backslash | single quotes",
                 "canal.instance.dbPassword = ${CANAL_NOT_SET} | not set | default",
+                "canal.instance.filter.regex = a.*  # all of a | a comment after its value | single quotes",
+                "canal.instance.filter.black.regex = \"a\",\"b\" | quotes around only a part | single quotes",
+                "canal.instance.filter.black.regex = a.b，c.d | full-width | single quotes",
+                "canal.instance.filter.black.regex = ${my.black:a.b} | names no environment variable | single quotes",
                 "canal.instance.name = ../up | \"../up\" is wrong | = orders",
                 "canal.instance.master.position = 4 | \"4\" cannot be honoured | canal.instance.pg.slot"
             })
@@ -107,6 +112,14 @@ class ConfigLoaderTest {
         assertThatThrownBy(this::load)
                 .hasMessageContaining("canal.passwd is wrong")
                 .hasMessageNotContaining("hunter2");
+
+        write("canal.properties", "");
+        for (String slip : List.of(
+                "master.address = postgresql://canal:hunter2@db/shop",
+                "dbUsername = canal\\\ncanal.instance.dbPassword = hunter2")) {
+            write("instance.properties", INSTANCE + "canal.instance." + slip);
+            assertThatThrownBy(this::load).hasMessageContaining("line 4").hasMessageNotContaining("hunter2");
+        }
     }
 
     @Test
@@ -135,7 +148,8 @@ class ConfigLoaderTest {
     void aKeyWithoutEffectIsWarnedOf() throws Exception {
         write(
                 "instance.properties",
-                INSTANCE + "canal.instance.filter.regx = a\ncanal.port = 1\ncanal.instance.dbUsername = b\nhunter2");
+                INSTANCE
+                        + "canal.instance.filter.regx = a\ncanal.port = 1\ncanal.instance.dbUsername = b\nhunter2.pass");
 
         assertThat(String.join("\n", load().warnings()))
                 .contains(
@@ -154,6 +168,7 @@ class ConfigLoaderTest {
                 "\"pa\\ss\\n#1\"",
                 "'pa\\ss\\n#1'",
                 "${file:secret}",
+                "${CANAL_NOT_SET:-pa\\ss\\n#1}",
                 "${CANAL_NOT_SET:pa\\ss\\n#1}"
             })
     void aPasswordMeansTheSameHoweverItIsWritten(String written) throws Exception {

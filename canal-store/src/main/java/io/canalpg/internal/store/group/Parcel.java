@@ -2,6 +2,7 @@ package io.canalpg.internal.store.group;
 
 import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.store.Retention;
 import io.canalpg.internal.store.log.Log;
 import io.canalpg.internal.store.log.RecordReader;
 import io.canalpg.internal.store.log.RecordWriter;
@@ -63,6 +64,10 @@ final class Parcel implements AutoCloseable {
                         StandardOpenOption.WRITE,
                         StandardOpenOption.DELETE_ON_CLOSE);
                 writer = new RecordWriter(BUFFER_BYTES);
+            }
+            // It stops short of where the log does, which must go on for the other sources, and to empty this.
+            if (spool.folder().toFile().getUsableSpace() < 2 * Retention.RESERVE_BYTES + entry.bytes().length) {
+                throw new IOException("the disk is full");
             }
             writer.aimAt(file, fileBytes);
             writer.append(entry);

@@ -3,6 +3,7 @@ package io.canalpg.internal.store.log;
 import static java.util.Objects.requireNonNull;
 
 import io.canalpg.internal.protocol.EncodedEntry;
+import io.canalpg.internal.protocol.Failure;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -55,8 +56,18 @@ public final class Log implements AutoCloseable {
 
     private final AtomicLong bytes;
 
+    /** Guarded by this object. */
+    private long confirmed;
+
     /** Recovers the log that ends at {@code end}. Throws a {@link Failure} if it is damaged before that. */
     public Log(Path folder, Bookmark end, long segmentBytes) {
+        if (end.sequence() > 0 && !Files.isDirectory(folder)) {
+            throw new Failure(
+                    Failure.Code.STATE_DAMAGED,
+                    folder + " is missing, and with it changes that PostgreSQL no longer has.",
+                    "put it back. To go on without it, make an empty folder there: subscribers that needed it are told so.");
+        }
+        Confirmation.require(folder, end.sequence());
         this.folder = folder;
         this.segmentBytes = segmentBytes;
         this.segments = new ConcurrentSkipListMap<>(Recovery.recover(folder, end.sequence()));
@@ -76,6 +87,10 @@ public final class Log implements AutoCloseable {
 
     public long bytes() {
         return bytes.get();
+    }
+
+    public long diskBytes() {
+        return folder.toFile().getTotalSpace();
     }
 
     public long freeBytes() throws IOException {
@@ -165,6 +180,18 @@ public final class Log implements AutoCloseable {
             }
         } catch (IOException e) {
             throw Segment.explain(current, e);
+        }
+    }
+
+    /** The ledger now relies on the entries below {@code end}. */
+    public synchronized void confirm(long end) {
+        try {
+            if (end != confirmed) {
+                Confirmation.write(folder, end);
+                confirmed = end;
+            }
+        } catch (IOException e) {
+            // It only guards against a wrong ledger, and the next save tries again.
         }
     }
 

@@ -6,8 +6,10 @@ import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.store.log.Folders;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -23,7 +25,13 @@ public final class DataFolder implements AutoCloseable {
 
     public static DataFolder lock(Path path) {
         try {
-            Folders.create(path);
+            if (!Files.isDirectory(path)) {
+                Folders.create(path);
+                // It will hold rows.
+                if (path.getFileSystem().supportedFileAttributeViews().contains("posix")) {
+                    Files.setPosixFilePermissions(path, PosixFilePermissions.fromString("rwx------"));
+                }
+            }
             FileChannel channel =
                     FileChannel.open(path.resolve(".lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
             if (channel.tryLock() != null) {

@@ -104,6 +104,10 @@ public final class Ledger {
         return claims;
     }
 
+    public List<String> slots() {
+        return claims().values().stream().map(SlotClaim::slot).toList();
+    }
+
     /** The gaps that wait for the operator, by source. */
     public Map<String, Gap> gaps() {
         Map<String, Gap> gaps = new TreeMap<>();

@@ -30,7 +30,7 @@ class CommandsIT extends Product {
 
         assertThat(firstLines(3, "tail").get(1)).matches("\\S+Z INSERT public.t \\{id=1, v=你好\\\\x0a}");
         assertThat(firstLines(3, "tail", "--json").get(1))
-                .startsWith("{\"gtid\":\"00000000-")
+                .startsWith("{\"source\":\"master\",\"gtid\":\"00000000-")
                 .endsWith(
                         "\"operation\":\"INSERT\",\"schema\":\"public\",\"table\":\"t\",\"after\":{\"id\":\"1\",\"v\":\"你好\\n\"}}");
         try (CanalClient client = client().login("canal", "secret").connect()) {

@@ -61,13 +61,15 @@ class OperationsIT extends Product {
             unfit.database("postgres").execute("CREATE ROLE plain LOGIN PASSWORD 'x'");
             daemon.capture(
                     unfit.database("postgres").as("plain", "x"),
-                    "canal.instance.standby.address = " + postgres.address());
+                    "canal.instance.standby.address = " + postgres.address(),
+                    "canal.instance.pg.ddl = trigger");
             assertThat(refused("check"))
                     .contains(
                             "ALTER SYSTEM SET wal_level = logical;",
                             "ALTER ROLE \"plain\" REPLICATION;",
                             "every one of max_replication_slots is taken",
-                            "GRANT CREATE ON DATABASE");
+                            "GRANT CREATE ON DATABASE",
+                            "may create event triggers");
         }
     }
 
@@ -184,7 +186,11 @@ class OperationsIT extends Product {
                                 "dbPassword = wrong",
                                 "SOURCE_REFUSED",
                                 "pg.slot = other",
-                                "SOURCE_CHANGED")
+                                "SOURCE_CHANGED",
+                                "pg.requireFullIdentity = true",
+                                "SOURCE_UNFIT",
+                                "filter.regex = none",
+                                "matches no table")
                         .entrySet()) {
                     Path file = daemon.home().resolve("conf/instance.properties");
                     String sound = Files.readString(file);
@@ -193,7 +199,11 @@ class OperationsIT extends Product {
                     Files.writeString(file, sound + "# only a comment\n");
                     until(() -> !daemon.get("/api/status").contains("runs as it did"));
                 }
-                for (String folder : List.of("second.bak", "second~", ".second", "second")) {
+                Path serverFile = daemon.home().resolve("conf/canal.properties");
+                Path aside = Files.move(serverFile, serverFile.resolveSibling("aside"));
+                until(() -> daemon.get("/api/status").contains("canal.properties is missing"));
+                Files.move(aside, serverFile);
+                for (String folder : List.of("second.bak", "second_bak2", "second~", ".second", "second")) {
                     daemon.configure(folder + "/instance.properties", db.instanceProperties());
                 }
                 until(() -> daemon.log().contains("second is streaming"));

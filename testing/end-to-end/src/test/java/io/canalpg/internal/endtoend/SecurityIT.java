@@ -48,6 +48,8 @@ class SecurityIT extends Product {
 
         assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(file)))
                 .isEqualTo("rw-------");
+        assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(file.getParent())))
+                .isEqualTo("rwx------");
         assertThat(daemon.http("POST", REMOVE, body).statusCode()).isEqualTo(403);
         assertThat(daemon.http("POST", REMOVE, body, "Authorization", "Bearer wrong")
                         .statusCode())
@@ -110,6 +112,10 @@ class SecurityIT extends Product {
         assertThat(https.send(metrics.build(), HttpResponse.BodyHandlers.ofString())
                         .body())
                 .contains("canal_instance");
+
+        SelfSigned.write(daemon.home(), "localhost");
+        daemon.configure("canal.properties", List.of("canal.tls.key = ../server.key"));
+        assertThat(refused("check")).contains("that belong together");
     }
 
     @Test

@@ -3,6 +3,7 @@ package io.canalpg.internal.endtoend;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.canalpg.client.CanalClient;
 import io.canalpg.client.Change;
 import io.canalpg.client.ClientBuilder;
@@ -10,6 +11,8 @@ import io.canalpg.client.SeekPoint;
 import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.fixtures.Postgres;
 import io.canalpg.internal.fixtures.StockClient;
+import io.canalpg.internal.store.state.DataFolder;
+import io.canalpg.internal.store.state.StateStore;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -152,6 +155,23 @@ class StoreIT extends Cluster {
         }
         until(() -> daemon.log().contains("Subscriber fleeting has been away"));
         assertThat(canal("subscriber")).doesNotContain("fleeting");
+    }
+
+    @Test
+    void theDaemonsOwnDowntimeExpiresNobody() throws Exception {
+        set("canal.instance.subscribers.expireAfter = 1h");
+        daemon.start();
+        subscribe("patient", "").close();
+        daemon.stop();
+        try (DataFolder data = DataFolder.lock(daemon.home().resolve("data"))) {
+            StateStore state = data.stateOf("example");
+            ObjectNode cursors = state.read("cursors", ObjectNode.class).orElseThrow();
+            ((ObjectNode) cursors.at("/subscribers/patient")).put("awaySinceMillis", 1);
+            state.write("cursors", cursors);
+        }
+
+        daemon.start();
+        assertThat(canal("subscriber")).containsPattern("patient +away.*since 1970");
     }
 
     @ParameterizedTest
