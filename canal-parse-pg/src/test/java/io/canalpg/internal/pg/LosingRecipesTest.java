@@ -54,7 +54,12 @@ class LosingRecipesTest extends Replicated {
         awaitProtection("^not protected.*hot_standby_feedback");
         parser.close();
         Parser.until(() -> {
-            before.execute("CREATE TABLE z (); DROP TABLE z", "CHECKPOINT", "VACUUM pg_class");
+            // The primary's own slot would keep the rows too.
+            before.execute(
+                    "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE plugin IS NOT NULL AND NOT active",
+                    "CREATE TABLE z (); DROP TABLE z",
+                    "CHECKPOINT",
+                    "VACUUM pg_class");
             return after.holds("bool_or(conflicting) FROM pg_replication_slots");
         });
 

@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
@@ -245,7 +244,7 @@ final class TableCopy implements AutoCloseable {
     private Visibility begin() throws SQLException {
         rows.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; " + scan.lock());
         Visibility seen = Visibility.now(rows);
-        if (!TableDefinition.read(rows, copy.oid()).equals(Optional.of(scan.table()))) {
+        if (!scan.table().isCurrent(rows)) {
             throw new Splice.Spoiled();
         }
         splice.snapshotTaken(seen);

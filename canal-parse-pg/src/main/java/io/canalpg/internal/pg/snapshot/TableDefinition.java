@@ -12,13 +12,15 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A table as the catalog has it now. Two are equal unless DDL has come between them.
+ * A table as the catalog has it now.
  *
+ * @param stamp changes with any DDL on it, and is cheap to read again
  * @param identityKey the replica identity's columns, or under FULL the primary key's, in the order of their index
  * @param keyIsImmediate false if two rows can share a key for a moment
  */
 record TableDefinition(
         long oid,
+        String stamp,
         TableName name,
         boolean partitioned,
         boolean full,
@@ -29,6 +31,12 @@ record TableDefinition(
             SELECT n.nspname, c.relname, c.relkind = 'p', c.relreplident = 'f'
             FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = ?::int8::oid
             """;
+
+    private static final String STAMP = """
+        SELECT concat(c.xmin, relnamespace::regnamespace, ARRAY(SELECT xmin::text FROM pg_attribute WHERE attrelid = c.oid ORDER BY attnum),
+                      ARRAY(SELECT xmin::text FROM pg_index WHERE indrelid = c.oid ORDER BY indexrelid))
+        FROM pg_class c WHERE c.oid = ?::int8::oid
+        """;
 
     /** The stream names a type that is not built in, and for a domain its base. */
     private static final String COLUMNS = """
@@ -105,6 +113,7 @@ record TableDefinition(
 
     /** Nothing if it has been dropped. */
     static Optional<TableDefinition> read(Link link, long oid) throws SQLException {
+        String stamp = stampOf(link, oid);
         List<Column> columns = link.query(COLUMNS, TableDefinition::column, oid);
         List<Map.Entry<KeyColumn, Boolean>> key = link.query(
                 KEY,
@@ -118,6 +127,7 @@ record TableDefinition(
                         TABLE,
                         row -> new TableDefinition(
                                 oid,
+                                stamp,
                                 new TableName(row.getString(1), row.getString(2)),
                                 row.getBoolean(3),
                                 row.getBoolean(4),
@@ -127,6 +137,14 @@ record TableDefinition(
                         oid)
                 .stream()
                 .findFirst();
+    }
+
+    boolean isCurrent(Link link) throws SQLException {
+        return stampOf(link, oid).equals(stamp);
+    }
+
+    private static String stampOf(Link link, long oid) throws SQLException {
+        return String.join("", link.query(STAMP, row -> row.getString(1), oid));
     }
 
     private static Column column(ResultSet row) throws SQLException {

@@ -36,7 +36,7 @@ class DecoderbufsIT extends Product {
                 END LOOP;
                 FOR r IN SELECT * FROM pg_proc WHERE proname IN ('pg_partition_root', 'pg_has_role', 'pg_is_in_recovery', 'pg_sleep',
                         'pg_current_wal_lsn', 'pg_current_wal_insert_lsn', 'pg_get_userbyid', 'pg_postmaster_start_time',
-                        'pg_last_wal_replay_lsn') LOOP
+                        'pg_last_wal_replay_lsn', 'pg_drop_replication_slot') LOOP
                     EXECUTE format('CREATE FUNCTION sys_catalog.sys%s(%s) RETURNS %s STRICT LANGUAGE internal AS %L', substr(r.proname, 3),
                         pg_get_function_arguments(r.oid), r.prorettype::regtype, r.prosrc);
                 END LOOP;
