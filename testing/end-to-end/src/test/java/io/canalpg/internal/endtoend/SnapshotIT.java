@@ -63,8 +63,8 @@ class SnapshotIT extends Product {
             try (Mirror mirror = new Mirror(subscribe("s", ""))) {
                 Churn churn = new Churn(source, random);
                 try (churn) {
-                    for (int kills = 1 + random.nextInt(2); kills > 0; kills--) {
-                        long rows = mirror.snapshotRows() + 20 + random.nextInt(kills == 1 ? 500 : 100);
+                    // The first falls in the keyed table, and the second there or in one without a key.
+                    for (int rows : List.of(20 + random.nextInt(100), 130 + random.nextInt(KEYS))) {
                         until(() -> mirror.snapshotRows() > rows);
                         daemon.kill();
                         daemon.start();
