@@ -103,6 +103,35 @@ class SnapshotTest extends SharedServer {
     }
 
     @Test
+    void aRowThatMovesUnseenIsReadAgainOnceItCanBeSeen() throws Exception {
+        try (Postgres own = Postgres.launch("synchronous_standby_names = nobody", "synchronous_commit = local")) {
+            Database source = own.newDatabase();
+            source.execute(
+                    "CREATE TABLE t (id int PRIMARY KEY, v text); ALTER TABLE t ALTER v SET STORAGE EXTERNAL",
+                    "INSERT INTO t SELECT g, repeat('x', 3000) FROM generate_series(1, 100) g");
+            parser.database = source;
+            parser.snapshots = SMALL_CHUNKS;
+            parser.allow(4);
+            parser.start();
+            Parser.until(() -> parser.refused);
+            CompletableFuture<?> waiting = CompletableFuture.runAsync(() -> assertThatCode(
+                            () -> source.execute("SET synchronous_commit = on", "UPDATE t SET id = -1 WHERE id = 1"))
+                    .doesNotThrowAnyException());
+            Parser.until(() -> source.holds("EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep')"));
+            parser.allow(Integer.MAX_VALUE);
+            Parser.until(() -> parser.source.snapshots().status().toString().contains("not visible yet"));
+            source.execute("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'");
+            waiting.join();
+
+            assertThat(copied())
+                    .last()
+                    .satisfies(
+                            row -> assertThat(row.getAfterColumns(0).getValue()).isEqualTo("-1"));
+            parser.close();
+        }
+    }
+
+    @Test
     void aRestartRedoesWhatNoCheckpointHasPassedAndNoMore() throws Exception {
         db.execute("INSERT INTO t SELECT generate_series(1, 1000)");
         parser.snapshots = SMALL_CHUNKS;

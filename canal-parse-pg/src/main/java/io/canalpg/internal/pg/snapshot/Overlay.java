@@ -105,6 +105,19 @@ final class Overlay {
         return byKey.values();
     }
 
+    /** The keys that rows have come to unseen, and that {@code rows} lack. Finding nothing there has proved nothing. */
+    Set<List<String>> arrivalsBesides(Collection<Tuple> rows, Relation read, List<String> key) {
+        Set<List<String>> arrivals = new HashSet<>();
+        for (RowEvent change : rows()) {
+            if (change.after() != null) {
+                arrivals.add(newKey(change, key));
+            }
+        }
+        int[] keyColumns = indexes(read, key);
+        rows.forEach(row -> arrivals.remove(keyOf(keyColumns, row, null)));
+        return arrivals;
+    }
+
     static List<String> formerKey(RowEvent row, List<String> key) {
         return keyOf(indexes(row.relation(), key), requireNonNullElse(row.before(), row.after()), row.after());
     }

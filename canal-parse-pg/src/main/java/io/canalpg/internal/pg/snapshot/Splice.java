@@ -15,7 +15,9 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -195,6 +197,7 @@ final class Splice implements Interlude {
             spoil();
             return;
         }
+        Map<SnapshotPlan.Reread, Long> settled = new HashMap<>(chunk.settles());
         switch (chunk.kind()) {
             case START -> {
                 reset();
@@ -203,7 +206,14 @@ final class Splice implements Interlude {
                     out.truncate(scan.relation(), copy.subscriber());
                 }
             }
-            case KEYED -> insert(chunk, overlay.applyTo(chunk.rows(), scan.relation(), copy.key()));
+            case KEYED -> {
+                Collection<Tuple> rows = overlay.applyTo(chunk.rows(), scan.relation(), copy.key());
+                insert(chunk, rows);
+                if (!settled.isEmpty()) {
+                    overlay.arrivalsBesides(rows, scan.relation(), copy.key())
+                            .forEach(key -> settled.remove(new SnapshotPlan.Reread(copy.id(), key)));
+                }
+            }
             case FIRST_KEYLESS -> {
                 missed = overlay.rows();
                 deaf = true;
@@ -218,7 +228,7 @@ final class Splice implements Interlude {
                 reset();
             }
         }
-        plan.putOut(out.lsn(), copy, chunk.settles());
+        plan.putOut(out.lsn(), copy, settled);
     }
 
     private void insert(Chunk chunk, Collection<Tuple> rows) {

@@ -180,6 +180,7 @@ final class TableCopy implements AutoCloseable {
 
     /** Until no more than {@code left} are. */
     private void reread(int[] key, int left) throws SQLException, InterruptedException {
+        Backoff backoff = new Backoff(Duration.ofMillis(500));
         awaitAtMost(0);
         for (Map<SnapshotPlan.Reread, Long> all = plan.rereads(copy); all.size() > left; all = plan.rereads(copy)) {
             Map<SnapshotPlan.Reread, Long> asked = all.entrySet().stream()
@@ -196,6 +197,10 @@ final class TableCopy implements AutoCloseable {
             }
             send(new Chunk(Chunk.Kind.KEYED, scan, copy, read.rows(), seen, asked));
             awaitAtMost(0);
+            if (plan.rereads(copy).entrySet().containsAll(asked.entrySet())) {
+                owner.waitsFor("a commit that has been streamed, and is not visible yet");
+                Thread.sleep(backoff.nextMillis());
+            }
         }
     }
 
