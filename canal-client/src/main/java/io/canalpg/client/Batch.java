@@ -14,6 +14,7 @@ import io.canalpg.protocol.RowData;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Entries in commit order, acknowledged together. It may start or end in the middle of a transaction. Immutable. */
@@ -52,6 +53,14 @@ public final class Batch {
     /** Whether an {@linkplain CanalClient#observe observer} was too slow, and missed entries before these. */
     public boolean overtaken() {
         return messages.getOvertaken();
+    }
+
+    /**
+     * For an empty batch: by source, the LSN before which every commit has been delivered. Without entries if that is not
+     * known, as when the client {@linkplain ClientBuilder#waitForFullBatches waits for full batches}.
+     */
+    public Map<String, Long> reached() {
+        return messages.getReachedMap();
     }
 
     /** The changed rows, the DDL, the messages, and the markers of provisional changes. Each call parses the batch. */

@@ -55,7 +55,11 @@ public final class Failure extends RuntimeException {
         OVERTAKEN,
         OUT_OF_RANGE,
         PROVISIONAL_ROWS,
-        SNAPSHOT_REFUSED
+        SNAPSHOT_REFUSED,
+        // canal apply
+        TARGET_REFUSED,
+        TARGET_MISMATCH,
+        TARGET_CONFLICT
     }
 
     private final Code code;

@@ -24,6 +24,7 @@ final class Checkpoints {
     }
 
     private final Map<String, Checkpoint> safe;
+    private final Map<String, Checkpoint> latest = new TreeMap<>();
     private final Deque<Mark> waiting = new ArrayDeque<>();
     private long safeBelow;
 
@@ -35,6 +36,13 @@ final class Checkpoints {
         return new TreeMap<>(safe);
     }
 
+    /** Whoever has read to the head has had all that is before these. */
+    Map<String, Checkpoint> latest() {
+        Map<String, Checkpoint> all = safe();
+        all.putAll(latest);
+        return all;
+    }
+
     /** A restart would not bring back the entries below this. */
     long safeBelow() {
         return safeBelow;
@@ -42,6 +50,7 @@ final class Checkpoints {
 
     /** Notes that the entries below {@code head} are all that the source has before {@code checkpoint}. */
     void reached(long head, String source, Checkpoint checkpoint) {
+        latest.put(source, checkpoint);
         Mark mark = new Mark(head, Map.of(source, checkpoint));
         waiting.add(
                 !waiting.isEmpty() && waiting.getLast().sequence() == head ? mark.after(waiting.removeLast()) : mark);
@@ -67,5 +76,6 @@ final class Checkpoints {
 
     void forgetWaiting() {
         waiting.clear();
+        latest.clear();
     }
 }

@@ -1,11 +1,14 @@
 package io.canalpg.internal.store;
 
+import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.EncodedEntry;
 import java.util.List;
+import java.util.Map;
 
 /**
  * A batch as it leaves the store.
  *
  * @param overtaken whether an observer missed entries before these
+ * @param reached for an empty batch that was to end at the first data, how far each source has been read
  */
-public record Delivery(long batchId, List<EncodedEntry> entries, boolean overtaken) {}
+public record Delivery(long batchId, List<EncodedEntry> entries, boolean overtaken, Map<String, Checkpoint> reached) {}

@@ -56,6 +56,10 @@ final class Poll {
                         || gathered.bytes() > Math.min(demand.maxBytes(), Frames.MAX_BATCH_BYTES));
     }
 
+    Demand demand() {
+        return demand;
+    }
+
     void expire() {
         expired = true;
     }

@@ -7,6 +7,7 @@ import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Frames;
 import io.canalpg.internal.store.log.Window;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
@@ -149,7 +150,7 @@ final class Reader {
     }
 
     /** Answers the poll, which there must be, with what it has. */
-    void finishPoll(LongSupplier batchIds, Traffic.Meter got) {
+    void finishPoll(LongSupplier batchIds, Traffic.Meter got, Checkpoints checkpoints) {
         Poll finished = requireNonNull(poll);
         poll = null;
         Cursor start = finished.start();
@@ -158,7 +159,9 @@ final class Reader {
             outstanding.put(id, new Batch(start, finished.gathered()));
             got.add(finished.gathered());
         }
-        finished.result().complete(new Delivery(id, finished.entries(), overtaken));
+        boolean caughtUp = start == null && finished.demand().firstData() && next.sequence() == ring.head();
+        finished.result()
+                .complete(new Delivery(id, finished.entries(), overtaken, caughtUp ? checkpoints.latest() : Map.of()));
         overtaken = false;
     }
 

@@ -358,7 +358,7 @@ public abstract sealed class Store implements AutoCloseable permits MemoryStore,
 
     private void finishPoll(Reader reader) {
         handingOut(reader);
-        reader.finishPoll(() -> nextBatchId++, got);
+        reader.finishPoll(() -> nextBatchId++, got, checkpoints);
     }
 
     final Reader subscriber(String name) {

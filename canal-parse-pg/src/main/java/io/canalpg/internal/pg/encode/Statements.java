@@ -84,6 +84,9 @@ record Statements(Rendering rendering) {
         if (change.columns() != null) {
             body.addProps(prop("columns", json(change.columns(), names)));
         }
+        if (change.columns() != null && !change.formerColumns().isEmpty()) {
+            body.addProps(prop("oldColumns", json(change.formerColumns(), names)));
+        }
         if (shown.size() > 1) {
             body.addProps(prop("oldSchema", shown.get(1).schema()))
                     .addProps(prop("oldTable", shown.get(1).name()));

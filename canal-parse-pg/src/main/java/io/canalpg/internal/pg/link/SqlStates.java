@@ -13,9 +13,11 @@ public final class SqlStates {
     public static final String INVALID_REGULAR_EXPRESSION = "2201B";
     public static final String CHARACTER_NOT_IN_REPERTOIRE = "22021";
     public static final String UNTRANSLATABLE_CHARACTER = "22P05";
+    public static final String UNIQUE_VIOLATION = "23505";
     public static final String INVALID_AUTHORIZATION = "28000";
     public static final String INVALID_PASSWORD = "28P01";
     public static final String INVALID_CATALOG_NAME = "3D000";
+    public static final String SERIALIZATION_FAILURE = "40001";
     public static final String DEADLOCK_DETECTED = "40P01";
     public static final String INSUFFICIENT_PRIVILEGE = "42501";
     public static final String SYNTAX_ERROR = "42601";

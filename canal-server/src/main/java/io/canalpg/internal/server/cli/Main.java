@@ -27,6 +27,7 @@ import picocli.CommandLine.ExitCode;
             RewindCommand.class,
             SnapshotCommand.class,
             SubscriberCommand.class,
+            ApplyCommand.class,
             PasswdCommand.class,
             DropCommand.class,
             DecodeCommand.class

@@ -3,9 +3,6 @@ package io.canalpg.internal.server.cli;
 import io.canalpg.client.Batch;
 import io.canalpg.client.CanalClient;
 import io.canalpg.client.Change;
-import io.canalpg.client.ClientBuilder;
-import io.canalpg.internal.client.Ensemble;
-import io.canalpg.internal.server.config.ServerConfig;
 import java.io.PrintWriter;
 import java.util.HashMap;
 import java.util.Map;
@@ -28,6 +25,9 @@ final class TailCommand implements Callable<Integer> {
     @Mixin
     private DestinationArgument destination = new DestinationArgument();
 
+    @Mixin
+    private ServerOptions server = new ServerOptions();
+
     @Option(names = "--filter", paramLabel = "PATTERNS", description = "Only these tables, as in 'public\\.orders'.")
     private String filter = "";
 
@@ -42,15 +42,8 @@ final class TailCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        ServerConfig config = destination.server();
         Logging.toStandardError();
-        String name = destination.name();
-        String user = config.ports().credentials().user();
-        ClientBuilder builder = builder(config, name);
-        config.ports().tls().map(OwnCertificate::trusting).ifPresent(builder::tls);
-        try (CanalClient client = builder.login(
-                        user, user.isEmpty() ? "" : Prompts.password("the password of " + user, false))
-                .connect()) {
+        try (CanalClient client = server.client(destination).connect()) {
             client.observe(filter);
             client.consume(BATCH_SIZE, batch -> {
                 if (!print(batch)) {
@@ -59,15 +52,6 @@ final class TailCommand implements Callable<Integer> {
             });
         }
         return ExitCode.OK;
-    }
-
-    private static ClientBuilder builder(ServerConfig config, String name) {
-        if (config.ensemble().isPresent()) {
-            Ensemble ensemble = config.ensemble().get();
-            return CanalClient.clusterBuilder(ensemble.layout().toString(), name)
-                    .zooKeeperDigest(ensemble.digest());
-        }
-        return CanalClient.builder(config.ports().local(config.ports().client()).toString(), name);
     }
 
     /** Returns false when nobody reads the output any more, as after {@code | head}. */

@@ -45,6 +45,9 @@ final class BatchFrame implements ChunkedInput<ByteBuf> {
         if (delivery.overtaken()) {
             start.setOvertaken(true);
         }
+        delivery.reached()
+                .forEach((source, checkpoint) ->
+                        start.putReached(source, checkpoint.lsn().value()));
         this.entries = delivery.entries();
         this.bodyStart = start.build().toByteArray();
         int length = bodyStart.length;

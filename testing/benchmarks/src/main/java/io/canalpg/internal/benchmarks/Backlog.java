@@ -20,7 +20,7 @@ record Backlog(String name, Database database, long rows, String endLsn, String 
             INSERT INTO wide SELECT id, id %% 1000, (id / 100.0)::numeric(12,2), true, clock_timestamp(), s, s, s, s, s, s, s, s, s, s
             FROM generate_series(%s, %s) id, repeat(md5(id::text), 3) s""";
 
-    private static final String NARROW_TABLE =
+    static final String NARROW_TABLE =
             "CREATE TABLE narrow (id bigint PRIMARY KEY, n int, amount numeric, note text, at timestamptz)";
     private static final String NARROW_ROWS = """
             INSERT INTO narrow SELECT id, id %% 1000, (id / 100.0)::numeric(12,2), md5(id::text), clock_timestamp()
@@ -56,23 +56,22 @@ record Backlog(String name, Database database, long rows, String endLsn, String 
 
     /** Three updates and an insert in each transaction. */
     static Backlog pgbench(Database database, long rows) throws SQLException, IOException, InterruptedException {
-        // It takes no --dbname before version 17.
-        ProcessBuilder pgbench = database.tool(Path.of("pgbench"));
-        String url = pgbench.command().remove(1).substring("--dbname=".length());
-        Run.of(pgbench.command("pgbench", "--initialize", "--scale=10", url), "")
-                .succeeded();
+        pgbenchTables(database);
         open(database);
         Run.of(
-                        pgbench.command(
-                                "pgbench",
+                        database.pgbench(
+                                Path.of(""),
                                 "--no-vacuum",
                                 "--protocol=prepared",
                                 "--client=4",
-                                "--transactions=" + rows / 16,
-                                url),
+                                "--transactions=" + rows / 16),
                         "")
                 .succeeded();
         return ended("pgbench", database, rows / 16 * 16);
+    }
+
+    static void pgbenchTables(Database database) throws IOException, InterruptedException {
+        Run.of(database.pgbench(Path.of(""), "--initialize", "--scale=10"), "").succeeded();
     }
 
     /** Runs the statements, and then makes the publication and the slot. */

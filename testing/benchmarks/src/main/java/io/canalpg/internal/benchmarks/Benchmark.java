@@ -15,7 +15,7 @@ public final class Benchmark {
     private static final List<String> USUAL =
             List.of("narrow", "wide", "updates", "tiny", "pgbench", "decoderbufs", "live", "idle");
     private static final List<String> OTHERS =
-            List.of("size", "distant", "threads", "cluster", "failover", "store", "seek", "snapshot");
+            List.of("size", "distant", "threads", "cluster", "failover", "store", "seek", "snapshot", "apply");
     private static final Duration ONE_WAY = Duration.ofMillis(10);
 
     private final Path checkout;
@@ -73,6 +73,7 @@ public final class Benchmark {
             case "store" -> stores(Backlog.narrow("narrow, by store", database, scaled(2_000_000), 1000));
             case "seek" -> new Seeks(checkout, database).run(scaled(1L << 30), scaled(10L << 30));
             case "snapshot" -> snapshots();
+            case "apply" -> replication();
             case "threads" -> org.openjdk.jmh.Main.main(new String[] {EncodingBenchmark.class.getName()});
             default -> cluster(Backlog.narrow(suite, database, scaled(2_000_000), 1000));
         }
@@ -154,6 +155,32 @@ public final class Benchmark {
         }
         try (Backlog table = Backlog.existing("narrow", postgres.newDatabase(), scaled(20_000_000))) {
             new Race(1).run(table, 0, List.of(ours));
+        }
+    }
+
+    private void replication() throws Exception {
+        try (Postgres target = Postgres.launch(
+                "max_wal_size = 4GB",
+                "autovacuum = off",
+                "fsync = on",
+                "wal_level = replica",
+                "wal_retrieve_retry_interval = 100ms")) {
+            Replication replication = new Replication(checkout, postgres, target);
+            replication.run(
+                    Backlog.narrow("narrow", postgres.newDatabase(), scaled(2_000_000), 1000),
+                    "narrow",
+                    copy -> copy.execute(Backlog.NARROW_TABLE),
+                    race);
+            replication.run(
+                    Backlog.wide("wide", postgres.newDatabase(), scaled(500_000), 1000),
+                    "wide",
+                    copy -> copy.execute(Backlog.WIDE_TABLE),
+                    race);
+            replication.run(
+                    Backlog.pgbench(postgres.newDatabase(), scaled(1_000_000)),
+                    "pgbench_history",
+                    Backlog::pgbenchTables,
+                    race);
         }
     }
 

@@ -12,9 +12,14 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class CrashIT extends Product {
     @ParameterizedTest(name = "{0}, streaming {1}")
-    @CsvSource({"pgoutput, commit, 1, 6", "pgoutput, off, 3, 2", "pgoutput, immediate, 2, 5", "decoderbufs, off, 1, 5"})
-    void theReplayEqualsTheTablesAfterKillsAndRestarts(String plugin, String streaming, int threads, int rounds)
-            throws Exception {
+    @CsvSource({
+        "pgoutput, commit, 1, 4, 6",
+        "pgoutput, off, 3, 1, 2",
+        "pgoutput, immediate, 2, 1, 5",
+        "decoderbufs, off, 1, 4, 5"
+    })
+    void theReplayEqualsTheTablesAfterKillsAndRestarts(
+            String plugin, String streaming, int threads, int workers, int rounds) throws Exception {
         // The source keeps fsync on: a crash must not undo what it has sent.
         Path bin = plugin.equals("pgoutput") ? PostgresBinaries.newest() : systemPostgres(PostgresBinaries.DECODERBUFS);
         try (Postgres server = Postgres.launch(bin, "fsync = on", "logical_decoding_work_mem = 64kB")) {
@@ -30,7 +35,9 @@ class CrashIT extends Product {
             daemon.configure("canal.properties", List.of("canal.file.flush.period = 100"));
             daemon.start();
 
-            try (Replica replica = new Replica(db, daemon.address(), streaming.equals("immediate"))) {
+            try (Replica replica = streaming.equals("immediate")
+                    ? Replica.provisional(db, daemon)
+                    : new Replica(db, daemon, "--workers=" + workers)) {
                 Writers writers = new Writers(source, 4, plugin.equals("pgoutput"));
                 try (writers) {
                     for (int round = 0; round < rounds; round++) {

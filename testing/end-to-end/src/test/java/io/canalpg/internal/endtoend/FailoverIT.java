@@ -47,7 +47,7 @@ class FailoverIT extends Cluster {
                     "canal.instance.memory.buffer.size = 128",
                     "canal.instance.store = " + store);
             daemon.start();
-            try (Replica replica = new Replica(db, daemon.address())) {
+            try (Replica replica = new Replica(db, daemon)) {
                 Writers writers = new Writers(source, 4);
                 try (writers) {
                     if (version == 15) {
@@ -100,7 +100,7 @@ class FailoverIT extends Cluster {
                 server.start();
             }
             second.copySlotFrom(first, "canal_example");
-            try (Replica replica = new Replica(db, Replayer.THROUGH_ZOOKEEPER + zooKeeper.address())) {
+            try (Replica replica = new Replica(db, daemon)) {
                 Writers writers = new Writers(source, 4, false);
                 try (writers) {
                     awaitProtected(daemon, "^\"" + second.address() + " has a copy of the slot\"$");
@@ -140,7 +140,7 @@ class FailoverIT extends Cluster {
                                         "/config",
                                         "{\"slots\":{\"canal_example\":{\"type\":\"logical\",\"database\":\"postgres\",\"plugin\":\"pgoutput\"}}}"))
                         .isEqualTo(200);
-                try (Replica replica = new Replica(db, daemon.address())) {
+                try (Replica replica = new Replica(db, daemon)) {
                     Writers writers = new Writers(source, 4);
                     try (writers) {
                         awaitProtected(daemon, second.database().port() + " has Patroni's copy");

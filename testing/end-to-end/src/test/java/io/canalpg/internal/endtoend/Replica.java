@@ -3,6 +3,7 @@ package io.canalpg.internal.endtoend;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.canalpg.internal.fixtures.Database;
+import io.canalpg.internal.fixtures.Installation;
 import io.canalpg.internal.fixtures.Run;
 import io.canalpg.internal.fixtures.StockClient;
 import java.io.IOException;
@@ -10,26 +11,54 @@ import java.sql.SQLException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.stream.Stream;
 
-/** A second database, kept by a {@link Replayer} process that a test can kill. */
+/**
+ * A second database, kept by {@code canal apply} processes that a test can kill. These stop at a change that does not hit
+ * exactly one row, so one that is lost, repeated under another position or out of order shows, even if a later one would
+ * have covered it up.
+ */
 final class Replica implements AutoCloseable {
     private static final List<String> TABLES = List.of("account", "journal", "scratch");
 
     private final Database target;
-    private final String server;
-    private final boolean provisional;
+    private final ProcessBuilder command;
     private final Deque<Process> replayers = new ArrayDeque<>();
 
-    Replica(Database target, String server) throws SQLException, IOException {
-        this(target, server, false);
+    /** Finds the server as that installation's settings say. */
+    Replica(Database target, Installation installation, String... options) throws SQLException, IOException {
+        this(
+                target,
+                installation.command(
+                        "canal",
+                        Stream.concat(
+                                        Stream.of("apply", "--subscriber=1001", "--target=" + target.urlWithLogin()),
+                                        Stream.of(options))
+                                .toArray(String[]::new)));
     }
 
-    Replica(Database target, String server, boolean provisional) throws SQLException, IOException {
-        this.provisional = provisional;
+    private Replica(Database target, ProcessBuilder command) throws SQLException, IOException {
         this.target = target;
-        this.server = server;
-        target.execute(Writers.TABLES, "CREATE TABLE replayed AS SELECT '' AS gtid");
+        this.command =
+                command.redirectOutput(ProcessBuilder.Redirect.DISCARD).redirectError(ProcessBuilder.Redirect.INHERIT);
+        command.environment().put("JAVA_OPTS", "-XX:TieredStopAtLevel=1");
+        target.execute(Writers.TABLES);
         startReplayer();
+    }
+
+    /** For immediate mode, which {@code canal apply} does not read. */
+    static Replica provisional(Database target, Installation installation) throws SQLException, IOException {
+        target.execute("CREATE SCHEMA canal_apply; CREATE TABLE canal_apply.positions AS SELECT '' AS gtid");
+        return new Replica(
+                target,
+                new ProcessBuilder(
+                        StockClient.java(),
+                        "-cp",
+                        System.getProperty("java.class.path"),
+                        ProvisionalReplayer.class.getName(),
+                        installation.address(),
+                        String.valueOf(target.port()),
+                        target.name()));
     }
 
     /** Kills the oldest, which is the active one. */
@@ -65,12 +94,12 @@ final class Replica implements AutoCloseable {
 
     /** Waits until the replayer has applied something more, so that the next fault meets it at work. */
     void awaitProgress() throws SQLException {
-        String before = target.value("SELECT gtid FROM replayed");
+        String before = position();
         Product.until(() -> {
             assertThat(replayers.stream().allMatch(Process::isAlive))
                     .as("the replayer found nothing wrong")
                     .isTrue();
-            return !target.value("SELECT gtid FROM replayed").equals(before);
+            return !position().equals(before);
         });
     }
 
@@ -84,19 +113,13 @@ final class Replica implements AutoCloseable {
     }
 
     void startReplayer() throws IOException {
-        replayers.add(new ProcessBuilder(
-                        StockClient.java(),
-                        "-XX:TieredStopAtLevel=1",
-                        "-Dprovisional=" + provisional,
-                        "-cp",
-                        System.getProperty("java.class.path"),
-                        Replayer.class.getName(),
-                        server,
-                        String.valueOf(target.port()),
-                        target.name())
-                .redirectOutput(ProcessBuilder.Redirect.DISCARD)
-                .redirectError(ProcessBuilder.Redirect.INHERIT)
-                .start());
+        replayers.add(command.start());
+    }
+
+    private String position() throws SQLException {
+        return target.holds("to_regclass('canal_apply.positions') IS NULL")
+                ? ""
+                : target.value("SELECT coalesce(max(gtid), '') FROM canal_apply.positions");
     }
 
     @Override

@@ -129,7 +129,7 @@ class TakeoverIT extends Cluster {
         db.execute(Writers.TABLES);
         daemon.start();
         assertThat(other.start()).contains("example is standby: " + daemon.address() + " runs it");
-        try (Replica replica = new Replica(postgres.newDatabase(), Replayer.THROUGH_ZOOKEEPER + zooKeeper.address())) {
+        try (Replica replica = new Replica(postgres.newDatabase(), daemon)) {
             Writers writers = new Writers(db, 2);
             try (writers) {
                 replica.awaitProgress();

@@ -4,7 +4,6 @@ import static org.awaitility.Awaitility.await;
 
 import io.canalpg.client.CanalClient;
 import io.canalpg.client.Change;
-import io.canalpg.client.ClientBuilder;
 import io.canalpg.client.Operation;
 import io.canalpg.client.Row;
 import io.canalpg.internal.fixtures.Database;
@@ -14,27 +13,20 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Types;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
 
-/**
- * A consumer process that keeps a copy of the tables in another database. It stores the last gtid with the rows and
- * skips what is not greater, and treats a change that does not hit exactly one row as fatal. So a change that is lost,
- * repeated under another position or out of order shows, even if a later one would have covered it up.
- */
-final class Replayer {
-    static final String THROUGH_ZOOKEEPER = "zk:";
+/** A process that replays immediate mode's transactions at their commits, and dies on a change that does not hit one row. */
+final class ProvisionalReplayer {
 
     private static final int VIOLATION = 3;
-    private static final boolean PROVISIONAL = Boolean.getBoolean("provisional");
 
     private final Connection target;
 
-    private Replayer(Connection target) throws SQLException {
+    private ProvisionalReplayer(Connection target) throws SQLException {
         this.target = target;
         target.setAutoCommit(false);
     }
@@ -46,37 +38,26 @@ final class Replayer {
         try (Connection connection = target.connect();
                 CanalClient client = await().forever()
                         .ignoreExceptions()
-                        .until(() -> builder(arguments[0]).connect(), Objects::nonNull)) {
+                        .until(
+                                () -> CanalClient.builder(arguments[0], "example")
+                                        .provisional()
+                                        .connect(),
+                                Objects::nonNull)) {
             client.subscribe();
-            Replayer replayer = new Replayer(connection);
+            ProvisionalReplayer replayer = new ProvisionalReplayer(connection);
             CommittedOnly committed = new CommittedOnly();
-            client.consume(
-                    16,
-                    batch -> replayer.apply(
-                            PROVISIONAL
-                                    ? committed.of(batch)
-                                    : batch.changes().stream()
-                                            .map(change -> Map.entry(change.gtid(), List.of(change)))
-                                            .toList()));
+            client.consume(16, batch -> replayer.apply(committed.of(batch)));
         } catch (SQLException | RuntimeException e) {
             e.printStackTrace();
             System.exit(VIOLATION);
         }
     }
 
-    private static ClientBuilder builder(String server) {
-        return server.startsWith(THROUGH_ZOOKEEPER)
-                ? CanalClient.clusterBuilder(server.substring(THROUGH_ZOOKEEPER.length()), "example")
-                        .zooKeeperSessionTimeout(Duration.ofSeconds(4))
-                : PROVISIONAL
-                        ? CanalClient.builder(server, "example").provisional()
-                        : CanalClient.builder(server, "example").batchesInFlight(3);
-    }
-
     /** Takes changes in groups, each of which has one gtid. */
     private void apply(List<Map.Entry<String, List<Change>>> groups) throws SQLException {
         String applied;
-        try (ResultSet row = target.createStatement().executeQuery("SELECT gtid FROM replayed FOR UPDATE")) {
+        try (ResultSet row =
+                target.createStatement().executeQuery("SELECT gtid FROM canal_apply.positions FOR UPDATE")) {
             row.next();
             applied = row.getString(1);
         }
@@ -88,7 +69,7 @@ final class Replayer {
                 applied = group.getKey();
             }
         }
-        execute("UPDATE replayed SET gtid = ?", List.of(applied));
+        execute("UPDATE canal_apply.positions SET gtid = ?", List.of(applied));
         target.commit();
     }
 

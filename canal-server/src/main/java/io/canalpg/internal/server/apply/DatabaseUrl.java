@@ -1,0 +1,89 @@
+package io.canalpg.internal.server.apply;
+
+import io.canalpg.internal.pg.link.SqlFailures;
+import io.canalpg.internal.protocol.Failure;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.util.Properties;
+import org.postgresql.Driver;
+import org.postgresql.PGProperty;
+
+/** A PostgreSQL database, by a JDBC URL that may hold a password and so is never shown. */
+public final class DatabaseUrl {
+    /** Values are read and printed as the stream has them. */
+    private static final String PINNED = """
+            SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3;
+            SET bytea_output = 'hex'; SET lc_monetary = 'C'; SET xmloption = content; SET array_nulls = on;
+            SET standard_conforming_strings = on; SET row_security = off; SET jit = off; SET statement_timeout = 0;
+            SET idle_in_transaction_session_timeout = 0; SET default_transaction_isolation = 'read committed'""";
+
+    /** A statement finds its rows by key, in the order given. What is acknowledged must outlast a crash. */
+    private static final String FOR_WRITING = """
+            SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET lock_timeout = 0;
+            SET plan_cache_mode = force_generic_plan; SET default_transaction_read_only = off;
+            SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'""";
+
+    private final String option;
+    private final String url;
+    private final String shown;
+
+    /** {@code option} is the one that gave the URL. */
+    public DatabaseUrl(String option, String url) {
+        Properties parts = Driver.parseURL(url, null);
+        if (parts == null) {
+            throw new Failure(
+                    Failure.Code.BAD_SETTING,
+                    option + " is no JDBC URL of PostgreSQL.",
+                    "write it as jdbc:postgresql://HOST:5432/DATABASE?user=NAME, with the password in ~/.pgpass or in the file that PGPASSFILE names.");
+        }
+        this.option = option;
+        this.url = url;
+        this.shown = PGProperty.PG_HOST.getOrDefault(parts) + ":" + PGProperty.PG_PORT.getOrDefault(parts) + "/"
+                + PGProperty.PG_DBNAME.getOrDefault(parts);
+    }
+
+    Backend connect() throws SQLException {
+        Properties defaults = new Properties();
+        PGProperty.APPLICATION_NAME.set(defaults, "canal apply");
+        PGProperty.TCP_KEEP_ALIVE.set(defaults, true);
+        PGProperty.PREPARE_THRESHOLD.set(defaults, 2);
+        return prepared(new Backend(DriverManager.getConnection(url, defaults)), PINNED);
+    }
+
+    /** Changes nothing, and stands in no writer's way for long. */
+    Backend connectForReading() throws SQLException {
+        return prepared(
+                connect(),
+                "SET default_transaction_read_only = on; SET lock_timeout = '5s'; SET search_path = pg_catalog");
+    }
+
+    /** As a replica if the role may, so that triggers and foreign keys do not do again what the source has done. */
+    Backend connectForWriting() throws SQLException {
+        return prepared(
+                connect(),
+                FOR_WRITING
+                        + "; DO $$BEGIN SET session_replication_role = replica; EXCEPTION WHEN insufficient_privilege THEN END$$");
+    }
+
+    private static Backend prepared(Backend backend, String settings) throws SQLException {
+        try {
+            backend.execute(settings);
+            return backend;
+        } catch (SQLException e) {
+            backend.close();
+            throw e;
+        }
+    }
+
+    Failure explain(SQLException e) {
+        return new Failure(
+                Failure.Code.TARGET_REFUSED,
+                shown + ": " + SqlFailures.describe(e) + ".",
+                "check " + option + ", and the rights that docs/apply.md lists.");
+    }
+
+    @Override
+    public String toString() {
+        return shown;
+    }
+}

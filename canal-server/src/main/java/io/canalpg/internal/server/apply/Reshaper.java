@@ -1,0 +1,181 @@
+package io.canalpg.internal.server.apply;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.pg.link.SqlFailures;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.TableName;
+import io.canalpg.internal.server.rows.Field;
+import java.sql.SQLException;
+import java.sql.Types;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Gives the target's tables the source's columns. Statements are built from quoted names, and from types as the target's
+ * own catalog spells them. Each step is left out if the target has it already, so it may be migrated by hand.
+ */
+record Reshaper(Backend backend) {
+    private static final Logger LOG = LoggerFactory.getLogger(Reshaper.class);
+    private static final Pattern MODIFIER = Pattern.compile("\\(([\\w, -]+)\\)");
+    private static final ObjectMapper JSON = new ObjectMapper();
+
+    /** The columns that a DDL entry lists, by their numbers if it gives any. Generated ones come only with rows that have them. */
+    static Map<Integer, Field> columnsOf(String json) {
+        Map<Integer, Field> columns = new LinkedHashMap<>();
+        try {
+            for (JsonNode column : JSON.readTree(json)) {
+                if (!column.path("generated").asBoolean() || column.path("key").asBoolean()) {
+                    columns.put(
+                            column.path("number").asInt(-1 - columns.size()),
+                            new Field(
+                                    column.path("name").asText(),
+                                    column.path("type").asText(),
+                                    Types.OTHER,
+                                    column.path("key").asBoolean()));
+                }
+            }
+        } catch (JsonProcessingException e) {
+            throw new IllegalStateException("a DDL entry's columns are malformed", e);
+        }
+        return columns;
+    }
+
+    /** Makes the table, or adds what it lacks. */
+    void provide(TableName name, List<Field> fields) throws SQLException {
+        Optional<TargetTable> table = TargetTable.find(backend, name);
+        if (table.isPresent()) {
+            for (Field field : table.get().missing(fields)) {
+                alter(name, "ADD " + definition(name, field));
+            }
+            return;
+        }
+        provideSchema(name.schema());
+        StringJoiner columns = new StringJoiner(", ", " (", ")");
+        for (Field field : fields) {
+            columns.add(definition(name, field));
+        }
+        List<String> key = fields.stream()
+                .filter(Field::key)
+                .map(field -> Sql.identifier(field.name()))
+                .toList();
+        if (!key.isEmpty()) {
+            columns.add("PRIMARY KEY (" + String.join(", ", key) + ")");
+        }
+        run("CREATE TABLE " + Sql.table(name) + columns);
+    }
+
+    void rename(TableName from, TableName to) throws SQLException {
+        if (TargetTable.find(backend, from).isEmpty()
+                || TargetTable.find(backend, to).isPresent()) {
+            return;
+        }
+        if (!from.schema().equals(to.schema())) {
+            provideSchema(to.schema());
+            alter(from, "SET SCHEMA " + Sql.identifier(to.schema()));
+        }
+        if (!from.name().equals(to.name())) {
+            alter(new TableName(to.schema(), from.name()), "RENAME TO " + Sql.identifier(to.name()));
+        }
+    }
+
+    /** Drops, renames and converts the columns that the source has, and leaves the target's own alone. */
+    void follow(TargetTable table, Map<Integer, Field> before, Map<Integer, Field> after) throws SQLException {
+        Set<String> present = new HashSet<>(table.columns().keySet());
+        for (Map.Entry<Integer, Field> column : before.entrySet()) {
+            Field old = column.getValue();
+            Field now = after.get(column.getKey());
+            if (!present.contains(old.name())) {
+                continue;
+            }
+            String name = Sql.identifier(old.name());
+            if (now == null) {
+                alter(table.name(), "DROP " + name);
+            } else if (!now.type().equals(old.type())) {
+                String type = type(table.name(), now);
+                alter(table.name(), "ALTER " + name + " TYPE " + type + " USING " + name + "::text::" + type);
+            } else if (!now.name().equals(old.name()) && !present.contains(now.name())) {
+                alter(table.name(), "RENAME " + name + " TO " + Sql.identifier(now.name()));
+            }
+        }
+    }
+
+    /** A table that gains a key is copied again, which needs that key in the target. */
+    void provideKey(TableName table, List<Field> fields) throws SQLException {
+        List<String> key = fields.stream()
+                .filter(Field::key)
+                .map(field -> Sql.identifier(field.name()))
+                .toList();
+        if (!key.isEmpty()
+                && backend.texts(
+                                "SELECT indexrelid FROM pg_index WHERE indrelid = to_regclass(?::text) AND indisunique",
+                                Sql.table(table))
+                        .isEmpty()) {
+            alter(table, "ADD PRIMARY KEY (" + String.join(", ", key) + ")");
+        }
+    }
+
+    private void provideSchema(String schema) throws SQLException {
+        if (backend.texts("SELECT nspname FROM pg_namespace WHERE nspname = ?", schema)
+                .isEmpty()) {
+            run("CREATE SCHEMA " + Sql.identifier(schema));
+        }
+    }
+
+    private String definition(TableName table, Field field) throws SQLException {
+        return Sql.identifier(field.name()) + " " + type(table, field);
+    }
+
+    /** The stream's spelling is only ever a parameter. An interval's modifier is no plain list, and is left off. */
+    private String type(TableName table, Field field) throws SQLException {
+        List<String> readers = backend.texts(
+                "SELECT CASE WHEN typmodin = 0 OR typmodin = 'intervaltypmodin'::regproc THEN '' ELSE typmodin::text END FROM pg_type WHERE oid = to_regtype(?::text)",
+                field.type());
+        if (readers.isEmpty()) {
+            throw new Failure(
+                    Failure.Code.TARGET_MISMATCH,
+                    "the target has no type " + field.type() + " for column " + field.name() + " of table " + table
+                            + ".",
+                    "make that type, or the column with another, and start again.");
+        }
+        Matcher modifier = MODIFIER.matcher(field.type());
+        return (modifier.find() && !readers.get(0).isEmpty()
+                        ? backend.texts(
+                                "SELECT format_type(to_regtype(?::text), " + readers.get(0) + "(?::cstring[]))",
+                                field.type(),
+                                "{" + modifier.group(1) + "}")
+                        : backend.texts("SELECT format_type(to_regtype(?::text), -1)", field.type()))
+                .get(0);
+    }
+
+    private void alter(TableName table, String action) throws SQLException {
+        run("ALTER TABLE " + Sql.table(table) + " " + action);
+    }
+
+    /** A table cannot be altered while checks on it are put off. */
+    private void run(String ddl) throws SQLException {
+        try {
+            backend.execute("SET CONSTRAINTS ALL IMMEDIATE; " + ddl + "; SET CONSTRAINTS ALL DEFERRED");
+            LOG.info("In the target: {}", ddl);
+        } catch (SQLException e) {
+            if (Applier.isPassing(e)) {
+                throw e;
+            }
+            throw new Failure(
+                    Failure.Code.TARGET_MISMATCH,
+                    "the target refuses " + ddl + ": " + SqlFailures.describe(e) + ".",
+                    "make that change by hand, and start again.");
+        }
+    }
+}

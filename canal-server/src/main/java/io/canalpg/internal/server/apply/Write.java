@@ -1,0 +1,51 @@
+package io.canalpg.internal.server.apply;
+
+import io.canalpg.internal.server.rows.Image;
+import io.canalpg.internal.server.rows.Rows;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What is to be done to one row of the target, for row {@code row} of an entry.
+ *
+ * @param key the row's, if it has one
+ * @param movedTo its new key, if that is another
+ */
+record Write(
+        Form form,
+        Image found,
+        Image written,
+        @Nullable Key key,
+        @Nullable Key movedTo,
+        Rows origin,
+        int row) {
+    /** Equal text is enough: the source names a row as it has stored it. */
+    record Key(long table, ByteBuffer text) {
+        static Key of(TargetTable table, Image image, List<Form.Slot> key) {
+            if (key.size() == 1 && !image.isNull(key.get(0).index())) {
+                int column = key.get(0).index();
+                return new Key(table.oid(), ByteBuffer.wrap(image.bytes(), image.offset(column), image.length(column)));
+            }
+            ByteBuffer text = ByteBuffer.allocate(key.stream()
+                    .mapToInt(slot -> 1 + Math.max(0, image.length(slot.index())))
+                    .sum());
+            key.forEach(slot -> text.put(
+                            image.bytes(), image.offset(slot.index()), Math.max(0, image.length(slot.index())))
+                    .put((byte) 0));
+            return new Key(table.oid(), text.flip());
+        }
+    }
+
+    /** Whether nothing but its place in the stream tells what it depends on. */
+    boolean needsItsTurn() {
+        return form.byValue || form.table.order() == TargetTable.Order.STREAM;
+    }
+
+    @Override
+    public String toString() {
+        return "the " + origin.type() + " of "
+                + origin.rows().get(row).subject().describeKey() + " in table " + form.table.name() + " at "
+                + origin.source() + ":" + origin.positionOf(row);
+    }
+}

@@ -1,0 +1,169 @@
+package io.canalpg.internal.server.cli;
+
+import io.canalpg.client.ClientBuilder;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.Names;
+import io.canalpg.internal.server.apply.Applier;
+import io.canalpg.internal.server.apply.ApplySettings;
+import io.canalpg.internal.server.apply.Cutover;
+import io.canalpg.internal.server.apply.DatabaseUrl;
+import io.canalpg.internal.server.apply.ProgressLine;
+import io.canalpg.internal.server.apply.Renames;
+import io.canalpg.internal.server.filter.TablePatterns;
+import java.io.PrintWriter;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "apply",
+        sortOptions = false,
+        description = "Keeps another PostgreSQL in step with a destination, exactly once. See docs/apply.md.")
+final class ApplyCommand implements Callable<Integer> {
+    private static final int MAX_WORKERS = 64;
+    private static final String NOW = "now";
+
+    @Option(
+            names = "--target",
+            required = true,
+            paramLabel = "JDBC_URL",
+            description = "As jdbc:postgresql://HOST/DATABASE?user=NAME. The password may be in ~/.pgpass.")
+    private String target = "";
+
+    @Option(names = "--workers", paramLabel = "N", description = "How many connections write side by side. Default: 4.")
+    private int workers = 4;
+
+    @Option(names = "--subscriber", paramLabel = "NAME", description = "Whose cursor to read by. Default: apply.")
+    private String subscriber = "apply";
+
+    @Option(names = "--filter", paramLabel = "PATTERNS", description = "Only these tables, as in 'public\\.orders'.")
+    private String filter = "";
+
+    @Option(names = "--rename", paramLabel = "FROM=TO", description = "A schema, or a schema.table. May be repeated.")
+    private List<String> renames = new ArrayList<>();
+
+    @Option(names = "--follow-ddl", description = "Make missing tables, and add, drop, rename and convert columns.")
+    private boolean followsDdl;
+
+    @Option(
+            names = "--await-snapshots",
+            description = "Until a table's snapshot has ended, its missing rows are no conflict.")
+    private boolean awaitsSnapshots;
+
+    @Option(names = "--overwrite", description = "Overwrite where a row is missing or in the way, instead of stopping.")
+    private boolean overwrites;
+
+    @Option(
+            names = "--split-transactions",
+            description = "Commit a large transaction in parts, which readers then see.")
+    private boolean splitsTransactions;
+
+    @Option(
+            names = "--truncate",
+            paramLabel = "auto|apply|skip",
+            description = "Default: auto, which stops if another source writes to that table too.")
+    private ApplySettings.Truncates truncates = ApplySettings.Truncates.AUTO;
+
+    @Option(names = "--progress", paramLabel = "SECONDS", description = "Between progress lines. Default: 10.")
+    private int progressSeconds = 10;
+
+    @Option(
+            names = "--until-lsn",
+            paramLabel = "LSN",
+            description = "Exit once all before it is applied. With --source, 'now' is where its log ends.")
+    private @Nullable String until;
+
+    @Option(names = "--source", paramLabel = "JDBC_URL", description = "The source database, which is only read.")
+    private @Nullable String source;
+
+    @Option(
+            names = "--copy-sequences",
+            description = "Set the target's sequences to the source's: after --until-lsn, or else at once.")
+    private boolean copiesSequences;
+
+    @Option(names = "--compare", description = "Compare the tables, likewise. Exits with 1 if they differ.")
+    private boolean compares;
+
+    @Mixin
+    private ServerOptions server = new ServerOptions();
+
+    @Mixin
+    private DestinationArgument destination = new DestinationArgument();
+
+    @Spec
+    private CommandSpec spec = CommandSpec.create();
+
+    @Override
+    public Integer call() throws InterruptedException {
+        Logging.toStandardError();
+        require(workers >= 1 && workers <= MAX_WORKERS, "--workers must be from 1 to " + MAX_WORKERS);
+        require(progressSeconds >= 1, "--progress must be at least 1");
+        require(Names.isLegal(subscriber), "--subscriber must be " + Names.RULE);
+        require(
+                (source != null) == (copiesSequences || compares || NOW.equals(until)),
+                "--source goes with --compare, --copy-sequences or --until-lsn now, and they need it");
+        PrintWriter out = spec.commandLine().getOut();
+        DatabaseUrl to = new DatabaseUrl("--target", target);
+        Renames names = Renames.parse(renames);
+        TablePatterns tables = parsed("--filter", filter, TablePatterns::parse);
+        if (source == null) {
+            apply(to, names, until == null ? null : parsed("--until-lsn", until, Lsn::parse));
+            return ExitCode.OK;
+        }
+        Cutover cutover = new Cutover(
+                new DatabaseUrl("--source", source), to, names, tables.isEmpty() ? table -> true : tables, out);
+        if (until != null) {
+            apply(to, names, NOW.equals(until) ? cutover.endOfLog() : parsed("--until-lsn", until, Lsn::parse));
+        }
+        boolean copied = !copiesSequences || cutover.copySequences();
+        boolean equal = !compares || cutover.compare();
+        return copied && equal ? ExitCode.OK : ExitCode.SOFTWARE;
+    }
+
+    private void apply(DatabaseUrl to, Renames names, @Nullable Lsn end) throws InterruptedException {
+        ApplySettings settings = new ApplySettings(
+                server.name(destination) + "@" + subscriber,
+                to,
+                filter,
+                workers,
+                names,
+                followsDdl,
+                overwrites,
+                awaitsSnapshots,
+                splitsTransactions,
+                truncates);
+        ClientBuilder client = server.client(destination).subscriber(subscriber).reconnectFor(Duration.ofSeconds(10));
+        PrintWriter out = spec.commandLine().getOut();
+        try (ProgressLine progress = new ProgressLine(out, Duration.ofSeconds(progressSeconds))) {
+            new Applier(settings, client, progress).run(end);
+        }
+        out.println("Everything before " + end + " is applied.");
+    }
+
+    private <T> T parsed(String option, String text, Function<String, T> parser) {
+        try {
+            return parser.apply(text);
+        } catch (IllegalArgumentException e) {
+            throw new Failure(
+                    Failure.Code.BAD_SETTING,
+                    option + " " + text + " is refused: " + e.getMessage() + ".",
+                    "see bin/canal apply --help.");
+        }
+    }
+
+    private static void require(boolean condition, String rule) {
+        if (!condition) {
+            throw new Failure(Failure.Code.BAD_SETTING, rule + ".", "see bin/canal apply --help.");
+        }
+    }
+}

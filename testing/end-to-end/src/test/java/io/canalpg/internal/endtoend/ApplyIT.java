@@ -1,0 +1,308 @@
+package io.canalpg.internal.endtoend;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.canalpg.internal.fixtures.Bank;
+import io.canalpg.internal.fixtures.Database;
+import io.canalpg.internal.fixtures.Postgres;
+import io.canalpg.internal.fixtures.PostgresBinaries;
+import io.canalpg.internal.fixtures.Run;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ApplyIT extends Product {
+    private Database target;
+
+    @BeforeEach
+    void makeTarget() throws SQLException {
+        target = postgres.newDatabase();
+        target.execute("CREATE TABLE t (id int PRIMARY KEY, v text)");
+    }
+
+    @AfterEach
+    void dropTarget() throws SQLException {
+        db.execute("DROP DATABASE " + target.name() + " WITH (FORCE)");
+    }
+
+    @ParameterizedTest(name = "{0} workers, as {1}")
+    @CsvSource({"1, postgres", "4, postgres", "4, plain"})
+    void readersSeeOnlyWholeTransactionsUnderUniqueAndForeignKeysAndKills(int workers, String role) throws Exception {
+        target.execute(
+                "DO $$BEGIN CREATE ROLE plain LOGIN PASSWORD 'pg-secret'; EXCEPTION WHEN duplicate_object THEN END$$",
+                "GRANT CREATE ON DATABASE " + target.name() + " TO plain; GRANT CREATE ON SCHEMA public TO plain");
+        Database writer = target.as(role, Postgres.PASSWORD);
+        db.execute(Bank.TABLES);
+        writer.execute(Bank.TABLES);
+        set("canal.instance.memory.buffer.size = 512", "canal.instance.subscribers = apply");
+        daemon.start();
+        db.execute(Bank.OPENING);
+        ProcessBuilder command = daemon.command(
+                        "canal", "apply", "--target=" + writer.urlWithLogin(), "--workers=" + workers)
+                .inheritIO();
+        Bank bank = new Bank(() -> db, workers, 3);
+        try (bank) {
+            for (int round = 0; round < 4; round++) {
+                Process apply = command.start();
+                try {
+                    for (int step = 0; step < 2; step++) {
+                        long before = Long.parseLong(target.value("SELECT count(*) FROM posting"));
+                        until(() -> {
+                            assertThat(apply.isAlive()).isTrue();
+                            assertThat(target.holds(Bank.BALANCES)).isTrue();
+                            return target.holds("count(*) > " + (before + 300) + " FROM posting");
+                        });
+                        if (round == 2 && step == 0) {
+                            daemon.kill();
+                            daemon.start();
+                        } else if (round == 3 && step == 0) {
+                            db.execute(
+                                    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'canal apply'");
+                        }
+                    }
+                } finally {
+                    apply.destroyForcibly().waitFor();
+                }
+            }
+        }
+        assertThat(daemon.run(
+                                "canal",
+                                "apply",
+                                "--target=" + writer.urlWithLogin(),
+                                "--workers=" + workers,
+                                "--source=" + db.urlWithLogin(),
+                                "--until-lsn=now",
+                                "--compare",
+                                "--filter=public\\.[^t].*")
+                        .succeeded()
+                        .output())
+                .contains("All 3 tables are equal");
+    }
+
+    @Test
+    void theUpgradeGuideTakesPostgres13To18UnderPgbench() throws Exception {
+        Path tools = systemPostgres("pgbench");
+        try (Postgres old = Postgres.launch(PostgresBinaries.ofVersion(13))) {
+            Database shop = old.newDatabase();
+            Run.of(shop.pgbench(tools, "--initialize", "--foreign-keys"), "").succeeded();
+            shop.execute("ALTER TABLE pgbench_history ADD id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY");
+            String schema = Run.of(shop.tool(tools.resolve("pg_dump"), "--schema-only"), "")
+                    .succeeded()
+                    .output();
+            Run.of(target.tool(tools.resolve("psql"), "--set=ON_ERROR_STOP=1"), schema)
+                    .succeeded();
+
+            Process load = shop.pgbench(tools, "--client=2", "--rate=300", "--time=600", "--no-vacuum")
+                    .start();
+            daemon.capture(
+                    shop,
+                    "canal.instance.snapshot = initial",
+                    "canal.instance.subscribers = apply",
+                    "canal.instance.snapshot.chunkBytes = 200KB");
+            daemon.start();
+            Process apply = daemon.command("canal", "apply", "--target=" + target.urlWithLogin(), "--await-snapshots")
+                    .inheritIO()
+                    .start();
+            try {
+                awaitStatus(daemon, "/sources/0/snapshot/tablesLeft", "^0$");
+                long rows = Long.parseLong(shop.value("SELECT count(*) FROM pgbench_history"));
+                until(() -> target.holds("count(*) > " + (rows + 300) + " FROM pgbench_history"));
+            } finally {
+                load.destroy();
+                apply.destroy();
+            }
+            until(() -> shop.holds("NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = 'pgbench')"));
+
+            assertThat(canal(
+                            "apply",
+                            "--target=" + target.urlWithLogin(),
+                            "--source=" + shop.urlWithLogin(),
+                            "--await-snapshots",
+                            "--until-lsn=now",
+                            "--copy-sequences",
+                            "--compare"))
+                    .contains(
+                            "public.pgbench_accounts: equal, 100,000 rows",
+                            "Sequences copied: 1 of 1",
+                            "All 4 tables are equal");
+            String next = "INSERT INTO pgbench_history (tid) VALUES (1) RETURNING id";
+            assertThat(target.value(next)).isEqualTo(shop.value(next));
+        }
+    }
+
+    @Test
+    void everyTypeAndEveryKindOfRowArrivesInTablesThatItMakes() throws Exception {
+        db.execute(Samples.USER_TYPES);
+        target.execute(Samples.USER_TYPES);
+        String special = """
+                CREATE TABLE counted (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, n int, twice int GENERATED ALWAYS AS (2 * n) STORED, big text);
+                ALTER TABLE counted ALTER big SET STORAGE EXTERNAL;
+                CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE child (id int PRIMARY KEY REFERENCES parent ON DELETE CASCADE)""";
+        db.execute(special);
+        target.execute(special);
+        daemon.start();
+        List<Samples.Sample> samples = Samples.on(18);
+        db.execute("CREATE TABLE \"a?\"\"b\" ("
+                + IntStream.range(0, samples.size())
+                        .mapToObj(i -> "\"c? " + i + "\" " + samples.get(i).type())
+                        .collect(Collectors.joining(", "))
+                + ", n int); ALTER TABLE \"a?\"\"b\" REPLICA IDENTITY FULL");
+        for (int row = 0; row < 4; row++) {
+            int chosen = row;
+            db.execute("INSERT INTO \"a?\"\"b\" SELECT "
+                    + samples.stream()
+                            .map(sample ->
+                                    sample.values().get(chosen % sample.values().size()))
+                            .collect(Collectors.joining(", "))
+                    + ", g % 3 FROM generate_series(1, 40) g");
+        }
+        db.execute(
+                "UPDATE \"a?\"\"b\" SET n = 7 WHERE ctid IN (SELECT ctid FROM \"a?\"\"b\" WHERE n = 1 LIMIT 30)",
+                "DELETE FROM \"a?\"\"b\" WHERE ctid IN (SELECT ctid FROM \"a?\"\"b\" WHERE n = 2 LIMIT 30)",
+                "INSERT INTO t SELECT g, E'tab\\t\\\\N \"line\\n\\r\\\\.' FROM generate_series(1, 50) g; UPDATE t SET id = -id, v = v || v WHERE id < 9",
+                "INSERT INTO counted (n, big) SELECT g, repeat('x', 5000) FROM generate_series(1, 3) g",
+                "UPDATE counted SET n = 9 WHERE id = 1; UPDATE counted SET id = DEFAULT WHERE id = 2",
+                "INSERT INTO parent VALUES (1); INSERT INTO child VALUES (1); TRUNCATE parent, child",
+                "INSERT INTO parent VALUES (2), (3); INSERT INTO child VALUES (2), (3); DELETE FROM parent WHERE id = 2");
+
+        assertThat(apply("--follow-ddl", "--compare").succeeded().output()).contains("All 5 tables are equal");
+    }
+
+    @Test
+    void columnsAndNamesAreFollowedOnlyWhenAsked() throws Exception {
+        target.execute("CREATE SCHEMA copy; CREATE TABLE copy.u (id int PRIMARY KEY, v text, own text DEFAULT 'kept')");
+        String[] renames = {"--rename=public.t=copy.u", "--rename=public=copy"};
+        daemon.start();
+        db.execute("INSERT INTO t VALUES (1, 'a')", "ALTER TABLE t ADD price numeric(8,2)", "UPDATE t SET price = 1");
+        assertThat(apply(renames).output())
+                .contains("TARGET_MISMATCH: table copy.u in the target has no column price numeric(8,2)");
+
+        db.execute(
+                "ALTER TABLE t RENAME price TO cost",
+                "ALTER TABLE t DROP v",
+                "CREATE TABLE n (id int PRIMARY KEY)",
+                "INSERT INTO n VALUES (1)",
+                "ALTER TABLE n RENAME TO m",
+                "INSERT INTO m VALUES (2)");
+        apply(renames[0], renames[1], "--follow-ddl", "--compare").succeeded();
+        assertThat(target.column("SELECT to_json(u) FROM copy.u"))
+                .containsExactly("{\"id\":1,\"own\":\"kept\",\"cost\":1.00}");
+
+        db.execute("ALTER TABLE m ADD flag boolean DEFAULT true");
+        assertThat(apply(renames[0], renames[1], "--follow-ddl").output())
+                .contains("changed the rows of table public.m without sending them");
+        assertThat(apply(renames[0], renames[1], "--follow-ddl", "--await-snapshots")
+                        .output())
+                .contains("no snapshot has completed [\"copy\".\"m\"");
+        canal("snapshot", "--table", "public.m,public.t");
+        apply(renames[0], renames[1], "--follow-ddl", "--await-snapshots", "--compare")
+                .succeeded();
+    }
+
+    @Test
+    void aConflictStopsItUnlessItMayOverwriteAndTheComparisonNamesTheKeys() throws Exception {
+        db.execute("INSERT INTO t VALUES (1, 'old'), (2, 'unsent'), (5, 'here')");
+        target.execute("INSERT INTO t VALUES (3, 'in the way'), (4, 'stray'), (5, 'there')");
+        daemon.start();
+        db.execute("INSERT INTO t VALUES (9, 'first'); UPDATE t SET v = 'new' WHERE id = 1");
+        Run missing = apply();
+        assertThat(missing.exitCode()).isOne();
+        assertThat(missing.output())
+                .containsPattern(
+                        "TARGET_CONFLICT: the UPDATE of \\(id\\)=\\(1\\) in table public.t at master:0{8}-\\w{16}-0{11}2-0{8} finds no such row");
+        assertThat(target.column("SELECT id FROM t")).doesNotContain("9");
+
+        target.execute("INSERT INTO t VALUES (1)");
+        db.execute("INSERT INTO t VALUES (3, 'sent')");
+        assertThat(apply().output()).contains("TARGET_CONFLICT: the INSERT of (id)=(3)", "duplicate key");
+
+        Run compared = apply("--overwrite", "--compare");
+        assertThat(compared.exitCode()).isOne();
+        assertThat(compared.output().lines().filter(line -> line.startsWith("  ")))
+                .containsExactly(
+                        "  (id)=(2) is missing in the target",
+                        "  (id)=(4) is only in the target",
+                        "  (id)=(5) differs");
+
+        canal("subscriber", "--remove", "apply");
+        assertThat(apply().output())
+                .contains("the server has no such subscriber, so changes may be missing")
+                .doesNotContain(Postgres.PASSWORD);
+    }
+
+    @Test
+    void aLockIsReportedWithItsHolderAndATransactionMayBeLargerThanTheHeap() throws Exception {
+        daemon.start();
+        db.execute("INSERT INTO t SELECT g, repeat('x', 1000) FROM generate_series(1, 150000) g");
+        daemon.setEnvironment("JAVA_OPTS", "-Xmx96m");
+        Path output = daemon.home().resolve("apply.out");
+        Process apply;
+        try (Connection holder = target.connect()) {
+            holder.createStatement().execute("SET application_name = 'report'; BEGIN; LOCK t");
+            apply = daemon.command(
+                            "canal",
+                            "apply",
+                            "--target=" + target.urlWithLogin(),
+                            "--until-lsn=" + db.value("SELECT pg_current_wal_lsn()"))
+                    .redirectErrorStream(true)
+                    .redirectOutput(output.toFile())
+                    .start();
+            until(
+                    () -> Files.readString(output)
+                            .matches(
+                                    "(?s).*held by process \\d+ \\(report, role postgres, idle in transaction since .*for table t.*"));
+        }
+        assertThat(apply.waitFor()).as(Files.readString(output)).isZero();
+        assertThat(target.column("SELECT count(*) FROM t UNION ALL SELECT count(*) FROM canal_apply.staged"))
+                .containsExactly("150000", "0");
+    }
+
+    @Test
+    void oneShardsTruncateDoesNotEmptyTheMergedTable() throws Exception {
+        Database other = postgres.newDatabase();
+        other.execute("CREATE TABLE t (id int PRIMARY KEY, v text)");
+        set(
+                "canal.instance.master1.address = " + postgres.address(),
+                "canal.instance.master2.address = " + postgres.address(),
+                "canal.instance.master2.defaultDatabaseName = " + other.name(),
+                "canal.instance.subscribers = apply");
+        daemon.start();
+        db.execute("INSERT INTO t VALUES (1)");
+        other.execute("INSERT INTO t VALUES (2)");
+        Process apply = daemon.command("canal", "apply", "--target=" + target.urlWithLogin())
+                .redirectErrorStream(true)
+                .start();
+        until(() -> target.holds("count(*) = 2 FROM t"));
+        other.execute("TRUNCATE t");
+
+        assertThat(new String(apply.getInputStream().readAllBytes(), UTF_8))
+                .contains("would also remove the rows from [master1 of example@apply]");
+        assertThat(target.holds("count(*) = 2 FROM t")).isTrue();
+    }
+
+    /** Up to now. */
+    private Run apply(String... options) throws IOException, InterruptedException {
+        return daemon.run(
+                "canal",
+                Stream.concat(
+                                Stream.of(
+                                        "apply",
+                                        "--target=" + target.urlWithLogin(),
+                                        "--source=" + db.urlWithLogin(),
+                                        "--until-lsn=now"),
+                                Stream.of(options))
+                        .toArray(String[]::new));
+    }
+}
