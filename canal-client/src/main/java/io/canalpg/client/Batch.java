@@ -63,6 +63,15 @@ public final class Batch {
         return messages.getReachedMap();
     }
 
+    /**
+     * By source, the {@code gtid} of the last entry that this subscriber was given before this batch. If that is beyond what
+     * a consumer has stored, it was restored from a backup, or another has read in its name. Without entries at the start,
+     * after a seek, and when the client {@linkplain ClientBuilder#waitForFullBatches waits for full batches}.
+     */
+    public Map<String, String> follows() {
+        return messages.getFollowsMap();
+    }
+
     /** The changed rows, the DDL, the messages, and the markers of provisional changes. Each call parses the batch. */
     public List<Change> changes() {
         return read(false);

@@ -58,7 +58,10 @@ class DdlEntriesTest extends SharedServer {
                 .extracting(RowChange::getSql, RowChange::getIsDdl, RowChange::getDdlSchemaName)
                 .containsExactly(sql, true, "public");
         assertThat(Parser.props(entry))
-                .containsOnlyKeys("columns", "statementId")
+                .containsOnlyKeys("columns", "oldColumns", "statementId")
+                .containsEntry("oldColumns", """
+                [{"name":"id","type":"integer","generated":false,"key":true,"nullable":false,"number":1},\
+                {"name":"v","type":"text","generated":false,"key":false,"nullable":true,"number":2}]""")
                 .containsEntry("columns", """
                 [{"name":"id","type":"integer","generated":false,"key":true,"nullable":false,"number":1},\
                 {"name":"a\\u0022b","type":"numeric(12,2)","generated":false,"key":false,"nullable":false,"number":3},\

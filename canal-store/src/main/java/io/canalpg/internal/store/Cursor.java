@@ -25,6 +25,9 @@ final class Cursor {
     /** What has been passed of each source. After a restart the store is filled again from further back. */
     private final Map<String, Position> positions;
 
+    /** Of those, the last that the reader was given. */
+    private final Map<String, Position> taken = new HashMap<>();
+
     /** The sources of whose transaction the reader has had the BEGIN, and so is owed the END. */
     private final Set<String> begun;
 
@@ -47,6 +50,9 @@ final class Cursor {
         Cursor cursor = new Cursor(sequence, Map.of());
         place.cursors().forEach((source, saved) -> {
             cursor.positions.put(source, saved.position());
+            if (saved.taken() != null) {
+                cursor.taken.put(source, saved.taken());
+            }
             if (saved.begun()) {
                 cursor.begun.add(source);
             }
@@ -63,6 +69,7 @@ final class Cursor {
 
     Cursor copy() {
         Cursor copy = new Cursor(sequence, positions);
+        copy.taken.putAll(taken);
         copy.begun.addAll(begun);
         copy.open = open;
         copy.pending = pending;
@@ -82,6 +89,10 @@ final class Cursor {
         return positions;
     }
 
+    Map<String, Position> taken() {
+        return Map.copyOf(taken);
+    }
+
     boolean isInsideTransaction() {
         return open != null;
     }
@@ -94,11 +105,11 @@ final class Cursor {
     /** Each source's position, raised to its floor. */
     Map<String, Progress.SourceCursor> saved(Map<String, Checkpoint> floors) {
         Map<String, Progress.SourceCursor> saved = new TreeMap<>();
-        positions.forEach(
-                (source, position) -> saved.put(source, new Progress.SourceCursor(position, begun.contains(source))));
+        positions.forEach((source, position) ->
+                saved.put(source, new Progress.SourceCursor(position, begun.contains(source), taken.get(source))));
         floors.forEach((source, floor) -> {
             if (floor.position().isAfter(positions.getOrDefault(source, Position.START))) {
-                saved.put(source, new Progress.SourceCursor(floor.position(), false));
+                saved.put(source, new Progress.SourceCursor(floor.position(), false, taken.get(source)));
             }
         });
         return saved;
@@ -139,9 +150,13 @@ final class Cursor {
         if (open != null) {
             begun.add(open);
         }
-        if (entry.kind() != EncodedEntry.Kind.BEGIN) {
-            pass(entry);
+        if (entry.kind() == EncodedEntry.Kind.BEGIN) {
+            return;
         }
+        if (entry.kind() != EncodedEntry.Kind.PROVISIONAL) {
+            taken.put(entry.source(), entry.position());
+        }
+        pass(entry);
     }
 
     private boolean isNew(EncodedEntry entry) {

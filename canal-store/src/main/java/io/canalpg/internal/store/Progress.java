@@ -38,8 +38,14 @@ public record Progress(
             long transactionStart,
             long awaySinceMillis) {}
 
-    /** {@code begun} says that it is inside a transaction whose BEGIN the subscriber has had. */
-    public record SourceCursor(Position position, boolean begun) {}
+    /**
+     * How far a subscriber is in one source.
+     *
+     * @param begun whether it is inside a transaction whose BEGIN it has had
+     * @param taken the last entry that it was given and acknowledged, unless it has been moved since
+     */
+    public record SourceCursor(
+            Position position, boolean begun, @Nullable Position taken) {}
 
     /** The furthest position of a source that anyone has acknowledged, or that the log holds. */
     public Position highest(String source) {

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Frames;
+import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.store.log.Window;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -159,9 +160,13 @@ final class Reader {
             outstanding.put(id, new Batch(start, finished.gathered()));
             got.add(finished.gathered());
         }
-        boolean caughtUp = start == null && finished.demand().firstData() && next.sequence() == ring.head();
+        boolean firstData = finished.demand().firstData();
+        Map<String, Position> follows =
+                firstData ? requireNonNullElse(start, next).taken() : Map.of();
+        boolean caughtUp = start == null && firstData && next.sequence() == ring.head();
         finished.result()
-                .complete(new Delivery(id, finished.entries(), overtaken, caughtUp ? checkpoints.latest() : Map.of()));
+                .complete(new Delivery(
+                        id, finished.entries(), overtaken, follows, caughtUp ? checkpoints.latest() : Map.of()));
         overtaken = false;
     }
 

@@ -92,9 +92,12 @@ public final class Applier {
         while (!passed) {
             boolean idle = replay.isIdle();
             Batch batch = client.getWithoutAck(BATCH_KILOBYTES, idle && !intake.isHolding() ? LONG_WAIT : SHORT_WAIT);
-            if (batch.startsOver()) {
+            if (batch.startsOver() || intake.missingBefore(batch).isPresent()) {
                 // Another process may have had its turn meanwhile.
                 intake = intake(client, replay);
+                intake.missingBefore(batch).ifPresent(last -> {
+                    throw leftBehind(last);
+                });
             }
             boolean quiet = idle && batch.isEmpty();
             if (!batch.isEmpty()) {
@@ -152,6 +155,14 @@ public final class Applier {
                     "all up to " + until + " is applied, but no snapshot has completed " + incomplete + " by then.",
                     "wait until bin/canal status shows no snapshot, or ask for one; then run this again with a later LSN.");
         }
+    }
+
+    private Failure leftBehind(String last) {
+        return new Failure(
+                Failure.Code.TARGET_CONFLICT,
+                settings.subscription() + " has acknowledged up to " + last
+                        + ", and the target has less. It was restored from a backup, or another consumer uses that name.",
+                "give each target a --subscriber of its own; or rewind, or copy the tables again, as docs/apply.md says.");
     }
 
     private Failure placeLost() {

@@ -12,11 +12,15 @@ import io.canalpg.protocol.Entry;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** What one subscription keeps in the target, in the schema {@code canal_apply}. docs/apply.md gives the format. */
 record Books(String subscription) {
     /** A source's position moves, provided that nobody else has moved it. */
     record Advance(String source, String from, String to) {}
+
+    /** A source's table, and where its rows go. */
+    record Writer(String source, TableName origin, TableName table) {}
 
     /** {@code staged} is the last entry that waits there; empty if none does. */
     record Standing(String source, long systemId, String applied, String staged) {}
@@ -24,12 +28,13 @@ record Books(String subscription) {
     private static final int VERSION = 1;
     private static final int STAGED_ROW_BYTES = 1 << 20;
 
+    private static final String WRITER = "(subscription, source, origin, name) = (?, ?, ?, ?)";
     private static final String TABLES = """
             CREATE TABLE canal_apply.format AS SELECT %d AS version;
             CREATE TABLE canal_apply.positions (subscription text, source text, system_id int8 NOT NULL, gtid text COLLATE "C" NOT NULL,
               PRIMARY KEY (subscription, source));
-            CREATE TABLE canal_apply.tables (subscription text, source text, name text, complete boolean,
-              PRIMARY KEY (name, subscription, source));
+            CREATE TABLE canal_apply.tables (subscription text, source text, origin text, name text, complete boolean,
+                wrote boolean NOT NULL DEFAULT false, PRIMARY KEY (name, subscription, source, origin));
             CREATE TABLE canal_apply.staged (subscription text, source text, gtid text COLLATE "C", entries bytea NOT NULL,
               PRIMARY KEY (subscription, source, gtid));
             ALTER TABLE canal_apply.staged ALTER entries SET STORAGE EXTERNAL""".formatted(VERSION);
@@ -91,42 +96,32 @@ record Books(String subscription) {
         }
     }
 
-    /** Notes that a source writes to a table, and returns whether its rows are all there; {@code otherwise} if nothing has told. */
-    boolean meetTable(Backend backend, String source, TableName table, boolean otherwise) throws SQLException {
-        backend.execute(
-                "INSERT INTO canal_apply.tables VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
-                subscription,
-                source,
-                Sql.table(table));
+    /** Notes that it writes, and returns whether its rows are all there; {@code otherwise} if nothing has told. */
+    boolean meetTable(Backend backend, Writer writer, boolean otherwise) throws SQLException {
         return backend.query(
-                        "SELECT coalesce(complete, ?) FROM canal_apply.tables WHERE (subscription, source, name) = (?, ?, ?)",
+                        "INSERT INTO canal_apply.tables AS t VALUES (?, ?, ?, ?, NULL, true) ON CONFLICT ON CONSTRAINT tables_pkey DO UPDATE SET wrote = true RETURNING coalesce(complete, ?)",
                         row -> row.getBoolean(1),
-                        otherwise,
-                        subscription,
-                        source,
-                        Sql.table(table))
+                        key(writer, otherwise))
                 .get(0);
     }
 
-    void markTable(Backend backend, String source, TableName table, boolean complete) throws SQLException {
+    void markTable(Backend backend, Writer writer, boolean complete) throws SQLException {
         backend.execute(
-                "INSERT INTO canal_apply.tables VALUES (?, ?, ?, ?) ON CONFLICT (name, subscription, source) DO UPDATE SET complete = EXCLUDED.complete",
-                subscription,
-                source,
-                Sql.table(table),
-                complete);
+                "INSERT INTO canal_apply.tables VALUES (?, ?, ?, ?, ?) ON CONFLICT ON CONSTRAINT tables_pkey DO UPDATE SET complete = EXCLUDED.complete",
+                key(writer, complete));
     }
 
-    void renameTable(Backend backend, String source, TableName from, TableName to) throws SQLException {
+    void renameTable(Backend backend, Writer from, Writer to) throws SQLException {
+        backend.execute("DELETE FROM canal_apply.tables WHERE " + WRITER, key(to));
         backend.execute(
-                "DELETE FROM canal_apply.tables WHERE (subscription, source, name) = (?, ?, ?); UPDATE canal_apply.tables SET name = ? WHERE (subscription, source, name) = (?, ?, ?)",
-                subscription,
-                source,
-                Sql.table(to),
-                Sql.table(to),
-                subscription,
-                source,
-                Sql.table(from));
+                "WITH old AS (DELETE FROM canal_apply.tables WHERE " + WRITER
+                        + " RETURNING *) INSERT INTO canal_apply.tables SELECT subscription, source, ?, ?, complete, wrote FROM old",
+                key(from, Sql.table(to.origin()), Sql.table(to.table())));
+    }
+
+    boolean hasWritten(Backend backend, Writer writer) throws SQLException {
+        return !backend.texts("SELECT name FROM canal_apply.tables WHERE wrote AND " + WRITER, key(writer))
+                .isEmpty();
     }
 
     List<String> incompleteTables(Backend backend, boolean otherwise) throws SQLException {
@@ -136,12 +131,18 @@ record Books(String subscription) {
                 otherwise);
     }
 
-    List<String> otherWriters(Backend backend, String source, TableName table) throws SQLException {
+    List<String> otherWriters(Backend backend, Writer writer) throws SQLException {
         return backend.texts(
-                "SELECT source || ' of ' || subscription FROM canal_apply.tables WHERE name = ? AND (subscription, source) <> (?, ?)",
-                Sql.table(table),
-                subscription,
-                source);
+                "SELECT origin || ' in ' || source || ' of ' || subscription FROM canal_apply.tables WHERE wrote AND NOT "
+                        + WRITER + " AND name = ?",
+                key(writer, Sql.table(writer.table())));
+    }
+
+    private Object[] key(Writer writer, Object... more) {
+        return Stream.concat(
+                        Stream.of(subscription, writer.source(), Sql.table(writer.origin()), Sql.table(writer.table())),
+                        Stream.of(more))
+                .toArray();
     }
 
     /** In rows that are small enough to be read back one at a time. */

@@ -1,10 +1,13 @@
 package io.canalpg.internal.server.apply;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.canalpg.internal.pg.link.SqlFailures;
 import io.canalpg.internal.protocol.Failure;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.util.Properties;
+import java.util.regex.Pattern;
 import org.postgresql.Driver;
 import org.postgresql.PGProperty;
 
@@ -23,13 +26,17 @@ public final class DatabaseUrl {
             SET plan_cache_mode = force_generic_plan; SET default_transaction_read_only = off;
             SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'""";
 
+    /** The driver repeats what stands before the question mark in its errors, so no password may have strayed there. */
+    private static final Pattern TIDY =
+            Pattern.compile("jdbc:postgresql://(([\\w.-]++|\\[[\\w:.%]+])(:\\d{1,5})?,?){1,16}+/[^/?&=;@]*(\\?.*)?");
+
     private final String option;
     private final String url;
     private final String shown;
 
     /** {@code option} is the one that gave the URL. */
     public DatabaseUrl(String option, String url) {
-        Properties parts = Driver.parseURL(url, null);
+        Properties parts = TIDY.matcher(url).matches() ? Driver.parseURL(url, null) : null;
         if (parts == null) {
             throw new Failure(
                     Failure.Code.BAD_SETTING,
@@ -76,6 +83,14 @@ public final class DatabaseUrl {
     }
 
     Failure explain(SQLException e) {
+        if (requireNonNullElse(e.getSQLState(), "").startsWith("23")) {
+            return new Failure(
+                    Failure.Code.TARGET_CONFLICT,
+                    "a deferred constraint in " + shown
+                            + " refuses the commit that follows the position in canal_apply.positions: "
+                            + SqlFailures.describe(e) + ".",
+                    "mend those rows in the target, and start again. A snapshot needs a role that writes as a replica, as docs/apply.md says.");
+        }
         return new Failure(
                 Failure.Code.TARGET_REFUSED,
                 shown + ": " + SqlFailures.describe(e) + ".",

@@ -24,7 +24,9 @@ final class Form {
         UPDATE,
         /** An update of a column that is GENERATED ALWAYS AS IDENTITY, which only an insert may set. */
         REINSERT,
-        DELETE
+        DELETE,
+        /** Deletes whatever has the written key, unless it is the row that is found: 1.0 may become 1.00. */
+        MAKE_WAY
     }
 
     /** The field at {@code index} of its image. */
@@ -51,8 +53,11 @@ final class Form {
         this.match = slots(found, field -> byValue || field.key());
         this.values = slots(
                 written,
-                field -> !table.column(field.name()).generated()
-                        && !(verb == Verb.UPDATE && table.column(field.name()).alwaysIdentity()));
+                field -> verb == Verb.MAKE_WAY
+                        ? field.key()
+                        : !table.column(field.name()).generated()
+                                && !(verb == Verb.UPDATE
+                                        && table.column(field.name()).alwaysIdentity()));
         this.sql = switch (verb) {
             case INSERT -> insert();
             case UPSERT -> insert() + onConflict(written);
@@ -63,6 +68,7 @@ final class Form {
                                 + " FROM " + search();
             case REINSERT -> reinsert();
             case DELETE -> "DELETE FROM " + table.rows() + " t USING " + search();
+            case MAKE_WAY -> makeWay();
         };
     }
 
@@ -114,6 +120,12 @@ final class Form {
                 + "* FROM gone";
     }
 
+    private String makeWay() {
+        return "DELETE FROM " + table.rows() + " t USING " + given() + " WHERE ("
+                + join(values, slot -> "t." + name(slot)) + ") = (" + join(values, this::value) + ")"
+                + (match.isEmpty() ? "" : " AND NOT (" + conditions() + ")");
+    }
+
     private String search() {
         return given()
                 + (byValue
@@ -128,7 +140,7 @@ final class Form {
                 .map(slot -> slot.field().key()
                         ? "t." + name(slot) + " = v.old" + slot.index() + "::"
                                 + table.column(slot.field().name()).cast()
-                        : "t." + name(slot) + "::text IS NOT DISTINCT FROM v.old" + slot.index() + "::"
+                        : "t." + name(slot) + "::text COLLATE \"C\" IS NOT DISTINCT FROM v.old" + slot.index() + "::"
                                 + table.column(slot.field().name()).type() + "::text")
                 .collect(Collectors.joining(" AND "));
     }

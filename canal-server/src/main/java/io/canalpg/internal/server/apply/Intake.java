@@ -91,6 +91,14 @@ final class Intake {
         return taken.isEmpty();
     }
 
+    /** The last entry that the subscriber was given before this batch, if the target has not had it. */
+    Optional<String> missingBefore(Batch batch) {
+        return batch.follows().entrySet().stream()
+                .filter(last -> last.getValue().compareTo(taken.getOrDefault(last.getKey(), "")) > 0)
+                .map(last -> last.getKey() + ":" + last.getValue())
+                .findFirst();
+    }
+
     /** Whether something that was taken cannot be shipped yet. */
     boolean isHolding() {
         return !held.isEmpty();
@@ -149,6 +157,10 @@ final class Intake {
                 ship();
                 replay.shipStaged(transaction.entries);
             } else {
+                if (transaction.entries.stream().anyMatch(Rows::isStatement)) {
+                    // If that stops us, the operator mends the target as it was right before.
+                    ship();
+                }
                 whole.addAll(transaction.entries);
             }
             open.remove(source);

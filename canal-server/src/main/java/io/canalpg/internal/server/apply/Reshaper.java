@@ -10,12 +10,11 @@ import io.canalpg.internal.protocol.TableName;
 import io.canalpg.internal.server.rows.Field;
 import java.sql.SQLException;
 import java.sql.Types;
-import java.util.HashSet;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.StringJoiner;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -77,10 +76,7 @@ record Reshaper(Backend backend) {
     }
 
     void rename(TableName from, TableName to) throws SQLException {
-        if (TargetTable.find(backend, from).isEmpty()
-                || TargetTable.find(backend, to).isPresent()) {
-            return;
-        }
+
         if (!from.schema().equals(to.schema())) {
             provideSchema(to.schema());
             alter(from, "SET SCHEMA " + Sql.identifier(to.schema()));
@@ -90,25 +86,32 @@ record Reshaper(Backend backend) {
         }
     }
 
-    /** Drops, renames and converts the columns that the source has, and leaves the target's own alone. */
-    void follow(TargetTable table, Map<Integer, Field> before, Map<Integer, Field> after) throws SQLException {
-        Set<String> present = new HashSet<>(table.columns().keySet());
+    /** What drops, renames and converts the columns that the source has, and leaves the target's own alone. */
+    List<String> changes(TargetTable table, Map<Integer, Field> before, Map<Integer, Field> after) throws SQLException {
+        List<String> actions = new ArrayList<>();
         for (Map.Entry<Integer, Field> column : before.entrySet()) {
             Field old = column.getValue();
             Field now = after.get(column.getKey());
-            if (!present.contains(old.name())) {
+            TargetTable.Attribute present = table.columns().get(old.name());
+            if (present == null) {
                 continue;
             }
             String name = Sql.identifier(old.name());
             if (now == null) {
-                alter(table.name(), "DROP " + name);
-            } else if (!now.type().equals(old.type())) {
+                actions.add("DROP " + name);
+            } else if (!now.type().equals(old.type()) && !now.type().equals(present.type())) {
                 String type = type(table.name(), now);
-                alter(table.name(), "ALTER " + name + " TYPE " + type + " USING " + name + "::text::" + type);
-            } else if (!now.name().equals(old.name()) && !present.contains(now.name())) {
-                alter(table.name(), "RENAME " + name + " TO " + Sql.identifier(now.name()));
+                boolean casts = !backend.texts(
+                                "SELECT oid FROM pg_cast WHERE (castsource, casttarget) = (to_regtype(?::text), to_regtype(?::text))",
+                                present.cast(),
+                                type)
+                        .isEmpty();
+                actions.add("ALTER " + name + " TYPE " + type + " USING " + name + (casts ? "::" : "::text::") + type);
+            } else if (!table.columns().containsKey(now.name())) {
+                actions.add("RENAME " + name + " TO " + Sql.identifier(now.name()));
             }
         }
+        return actions;
     }
 
     /** A table that gains a key is copied again, which needs that key in the target. */
@@ -159,7 +162,7 @@ record Reshaper(Backend backend) {
                 .get(0);
     }
 
-    private void alter(TableName table, String action) throws SQLException {
+    void alter(TableName table, String action) throws SQLException {
         run("ALTER TABLE " + Sql.table(table) + " " + action);
     }
 

@@ -79,8 +79,7 @@ final class Tables {
         translators.clear();
         switch (entry.type()) {
             case QUERY ->
-                books.markTable(
-                        backend, entry.source(), name, entry.prop("snapshot").equals("end"));
+                books.markTable(backend, writer(entry), entry.prop("snapshot").equals("end"));
             case CREATE, ALTER, RENAME -> follow(entry, name);
             case ERASE -> LOG.warn("The source has dropped table {}. The target keeps {}.", entry.table(), name);
             default -> LOG.debug("{} is not followed.", entry.type());
@@ -101,7 +100,7 @@ final class Tables {
             routes.values().removeIf(route -> route.translator().table().name().equals(name));
             translators.put(name, new Translator(table));
         }
-        boolean complete = books.meetTable(backend, entry.source(), name, !settings.awaitsSnapshots());
+        boolean complete = books.meetTable(backend, writer(entry), !settings.awaitsSnapshots());
         routes.put(
                 new Origin(entry.source(), entry.table()),
                 new Route(
@@ -138,19 +137,50 @@ final class Tables {
                     "add --await-snapshots. Unless the destination has snapshot = initial, also run bin/canal snapshot for that table.");
         }
         if (entry.type() == EventType.RENAME) {
-            TableName former = settings.renames().of(new TableName(entry.prop("oldSchema"), entry.prop("oldTable")));
-            if (settings.followsDdl()) {
-                reshaper.rename(former, name);
-            }
-            if (!former.equals(name)) {
-                books.renameTable(backend, entry.source(), former, name);
-            }
+            rename(entry, name);
+        } else if (entry.type() == EventType.CREATE) {
+            requireNoOldRows(entry, name);
         }
         if (settings.followsDdl() && !entry.prop("columns").isEmpty()) {
             reshape(entry, name);
         }
         if (resync || entry.type() == EventType.CREATE) {
-            books.markTable(backend, entry.source(), name, !resync);
+            books.markTable(backend, writer(entry), !resync);
+        }
+    }
+
+    private void rename(Rows entry, TableName name) throws SQLException {
+        TableName origin = new TableName(entry.prop("oldSchema"), entry.prop("oldTable"));
+        TableName former = settings.renames().of(origin);
+        if (!former.equals(name) && TargetTable.find(backend, former).isPresent()) {
+            if (TargetTable.find(backend, name).isPresent()) {
+                throw new Failure(
+                        Failure.Code.TARGET_CONFLICT,
+                        "the source has renamed " + origin + " to " + entry.table() + ", and the target has both "
+                                + former + " and " + name + ".",
+                        "drop or rename the one that is out of date, and start again.");
+            }
+            if (settings.followsDdl()) {
+                reshaper.rename(former, name);
+            }
+        }
+        books.renameTable(backend, new Books.Writer(entry.source(), origin, former), writer(entry));
+    }
+
+    /** The target keeps a table that the source drops, and a new one may take its name. */
+    private void requireNoOldRows(Rows entry, TableName name) throws SQLException {
+        Optional<TargetTable> table = TargetTable.find(backend, name);
+        if (table.isPresent()
+                && !settings.overwrites()
+                && entry.prop("inferred").isEmpty()
+                && books.otherWriters(backend, writer(entry)).isEmpty()
+                && !backend.texts("SELECT 1 FROM " + table.get().rows() + " LIMIT 1")
+                        .isEmpty()) {
+            throw new Failure(
+                    Failure.Code.TARGET_CONFLICT,
+                    "the source has made a new table " + entry.table() + ", and " + name
+                            + " in the target has rows from before.",
+                    "drop or empty it and start again, or add --overwrite to keep them.");
         }
     }
 
@@ -159,7 +189,11 @@ final class Tables {
         List<Field> fields = List.copyOf(after.values());
         Optional<TargetTable> table = TargetTable.find(backend, name);
         if (table.isPresent() && !entry.prop("oldColumns").isEmpty()) {
-            reshaper.follow(table.get(), Reshaper.columnsOf(entry.prop("oldColumns")), after);
+            for (String action : reshaper.changes(table.get(), Reshaper.columnsOf(entry.prop("oldColumns")), after)) {
+                requireSoleWriter(
+                        entry, action, "make that change by hand once every source has made it, and start again.");
+                reshaper.alter(name, action);
+            }
         } else if (table.isPresent() && !entry.prop("inferred").isEmpty()) {
             requireNoRename(table.get(), fields);
         }
@@ -186,12 +220,11 @@ final class Tables {
     /** Tables that refer to one another can be emptied only together. */
     void truncate(List<Rows> entries) throws SQLException {
         Map<TableName, TargetTable> tables = new LinkedHashMap<>();
-        for (Rows entry : settings.truncates() == ApplySettings.Truncates.SKIP ? List.<Rows>of() : entries) {
+        for (Rows entry : entries) {
             TableName name = settings.renames().of(entry.table());
             Optional<TargetTable> table = TargetTable.find(backend, name);
-            if (table.isPresent()) {
+            if (table.isPresent() && empties(entry)) {
                 requireHarmless(entry, table.get());
-                requireSoleWriter(entry, name);
                 tables.put(name, table.get());
             }
         }
@@ -206,15 +239,35 @@ final class Tables {
         }
     }
 
-    private void requireSoleWriter(Rows entry, TableName name) throws SQLException {
-        List<String> others = books.otherWriters(backend, entry.source(), name);
-        if (!others.isEmpty() && settings.truncates() == ApplySettings.Truncates.AUTO) {
+    /** A snapshot starts with a TRUNCATE where its rows would otherwise be there twice. */
+    private boolean empties(Rows truncate) throws SQLException {
+        boolean shared = !books.otherWriters(backend, writer(truncate)).isEmpty();
+        if (truncate.isSnapshot() && (!shared || !books.hasWritten(backend, writer(truncate)))) {
+            return !shared;
+        }
+        if (settings.truncates() == ApplySettings.Truncates.AUTO) {
+            requireSoleWriter(
+                    truncate,
+                    "TRUNCATE",
+                    "delete that source's rows by hand and add --truncate skip for one run, or add --truncate apply.");
+        }
+        return settings.truncates() != ApplySettings.Truncates.SKIP;
+    }
+
+    private void requireSoleWriter(Rows entry, String action, String wayOut) throws SQLException {
+        List<String> others = books.otherWriters(backend, writer(entry));
+        if (!others.isEmpty()) {
             throw new Failure(
                     Failure.Code.TARGET_CONFLICT,
-                    "the TRUNCATE of table " + name + " at " + entry.source() + ":"
-                            + entry.header().getGtid() + " would also remove the rows from " + others + ".",
-                    "delete that source's rows by hand and add --truncate skip, or add --truncate apply.");
+                    action + " on table " + writer(entry).table() + ", at " + entry.source() + ":"
+                            + entry.header().getGtid() + ", would also hit the rows from " + others + ".",
+                    wayOut);
         }
+    }
+
+    private Books.Writer writer(Rows entry) {
+        return new Books.Writer(
+                entry.source(), entry.table(), settings.renames().of(entry.table()));
     }
 
     private static Failure mismatch(String problem) {

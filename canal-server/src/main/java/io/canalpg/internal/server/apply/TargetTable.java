@@ -32,7 +32,7 @@ record TargetTable(
     enum Order {
         /** Those of its own row. */
         ROW,
-        /** Those of its table, which has more than one unique index. */
+        /** Those of its table, which has more than one unique index, or a key with several spellings. */
         TABLE,
         /** Any: foreign keys are checked. */
         TRANSACTION,
@@ -58,6 +58,9 @@ record TargetTable(
               CASE WHEN EXISTS (SELECT FROM firing WHERE NOT tgisinternal) THEN 'STREAM'
                    WHEN EXISTS (TABLE firing) THEN 'TRANSACTION'
                    WHEN EXISTS (SELECT FROM pg_index WHERE indrelid IN (TABLE tree) AND (indisunique OR indisexclusion) AND NOT indisprimary) THEN 'TABLE'
+                     WHEN EXISTS (SELECT FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey) LEFT JOIN pg_collation l ON l.oid = attcollation
+                                  WHERE indrelid = t.oid AND indisprimary AND (NOT collisdeterministic
+                                      OR atttypid <> ALL ('{int2,int4,int8,uuid,text,varchar,bytea,date,timestamp,timestamptz}'::regtype[]))) THEN 'TABLE'
                    ELSE 'ROW' END,
               EXISTS (SELECT FROM pg_index WHERE indrelid = t.oid AND indisprimary AND NOT indimmediate),
               EXISTS (SELECT FROM pg_constraint WHERE confrelid IN (TABLE tree)),

@@ -110,6 +110,16 @@ final class Translator {
                 entry,
                 i);
         if (!row.partial()) {
+            if (entry.isSnapshot()
+                    && table.deferrableKey()
+                    && shape.after.stream().anyMatch(Field::key)) {
+                // Such a key cannot tell an upsert of a conflict.
+                writes.add(write.as(shape.form(Form.Verb.MAKE_WAY, false)));
+            } else if (!plain
+                    && shape.identities.stream().anyMatch(slot -> !slot.field().key())) {
+                // An upsert cannot set those.
+                writes.add(write.as(shape(shape.after, shape.after).form(Form.Verb.REINSERT, false)));
+            }
             writes.add(write);
         } else if (trust != Trust.INCOMPLETE) {
             throw new Failure(
@@ -128,13 +138,7 @@ final class Translator {
         boolean upserts = trust != Trust.EXACT && !row.partial();
         if (trust != Trust.EXACT && movedTo != null) {
             writes.add(new Write(
-                    shape(shape.after, List.of()).form(Form.Verb.DELETE, false),
-                    row.after(),
-                    row.after(),
-                    movedTo,
-                    null,
-                    entry,
-                    i));
+                    shape.form(Form.Verb.MAKE_WAY, false), row.before(), row.after(), movedTo, null, entry, i));
         }
         if (upserts && key == null) {
             writes.add(new Write(shape.form(Form.Verb.DELETE, false), row.before(), row.after(), null, null, entry, i));

@@ -20,7 +20,7 @@ record Write(
         @Nullable Key movedTo,
         Rows origin,
         int row) {
-    /** Equal text is enough: the source names a row as it has stored it. */
+    /** The source names a row as it has stored it. Where a key has several spellings, the table's order is kept. */
     record Key(long table, ByteBuffer text) {
         static Key of(TargetTable table, Image image, List<Form.Slot> key) {
             if (key.size() == 1 && !image.isNull(key.get(0).index())) {
@@ -35,6 +35,11 @@ record Write(
                     .put((byte) 0));
             return new Key(table.oid(), text.flip());
         }
+    }
+
+    /** Another statement for the row that this one writes. */
+    Write as(Form other) {
+        return new Write(other, written, written, key, null, origin, row);
     }
 
     /** Whether nothing but its place in the stream tells what it depends on. */

@@ -45,6 +45,7 @@ final class BatchFrame implements ChunkedInput<ByteBuf> {
         if (delivery.overtaken()) {
             start.setOvertaken(true);
         }
+        delivery.follows().forEach((source, position) -> start.putFollows(source, position.toString()));
         delivery.reached()
                 .forEach((source, checkpoint) ->
                         start.putReached(source, checkpoint.lsn().value()));

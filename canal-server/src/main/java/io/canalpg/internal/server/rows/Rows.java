@@ -43,6 +43,11 @@ public record Rows(Entry entry, RowChange body, List<Field> fields, List<RowImag
         return "";
     }
 
+    /** DDL, a TRUNCATE, or a snapshot's mark. */
+    public boolean isStatement() {
+        return rows.isEmpty() && !header().getTableName().isEmpty();
+    }
+
     public boolean isSnapshot() {
         return !prop("snapshot").isEmpty();
     }

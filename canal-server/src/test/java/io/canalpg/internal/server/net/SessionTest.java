@@ -119,7 +119,7 @@ class SessionTest {
 
     @Test
     void anEmptyBatchIsCanals() {
-        assertThat(HexFormat.of().formatHex(bytesOf(new Delivery(-1, List.of(), false, Map.of()))))
+        assertThat(HexFormat.of().formatHex(bytesOf(new Delivery(-1, List.of(), false, Map.of(), Map.of()))))
                 .isEqualTo("00000011" + "100118072a0b08ffffffffffffffffff01");
     }
 
@@ -138,7 +138,7 @@ class SessionTest {
             }
 
             assertThat(Arrays.mismatch(
-                            bytesOf(new Delivery(1L << 40, entries, false, Map.of())),
+                            bytesOf(new Delivery(1L << 40, entries, false, Map.of(), Map.of())),
                             Frames.encode(PacketType.MESSAGES, expected.build())))
                     .isEqualTo(-1);
         }

@@ -30,7 +30,8 @@ class LedgerTest {
             Map.of("master", new Checkpoint(7, 2, 1, Lsn.parse("0/100"))),
             Map.of(
                     "1001",
-                    new Progress.Place("public\\.订单", Map.of("master", new Progress.SourceCursor(ROW, true)), 0, 0, 5)),
+                    new Progress.Place(
+                            "public\\.订单", Map.of("master", new Progress.SourceCursor(ROW, true, ROW)), 0, 0, 5)),
             1L << 31,
             null);
 
@@ -50,7 +51,8 @@ class LedgerTest {
                         "witness":{"begin":"00000001-0000000000000200-000000000000-00000001","xid":9,"commitMillis":8,\
                         "serverStartedMicros":6},"gap":{"code":"SLOT_LOST","problem":"gone.","systemId":7,"accepted":false}}},\
                         "subscribers":{"1001":{"filter":"public\\\\.订单","cursors":{"master":{\
-                        "position":"00000001-0000000000000200-000000000003-00000000","begun":true}},\
+                        "position":"00000001-0000000000000200-000000000003-00000000","begun":true,\
+                        "taken":"00000001-0000000000000200-000000000003-00000000"}},\
                         "sequence":0,"transactionStart":0,"awaySinceMillis":5}},"log":null}}""");
         assertThat(open().progress()).isEqualTo(PROGRESS);
         assertThat(open().source("master").claim()).isEqualTo(CLAIM);
