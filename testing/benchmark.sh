@@ -13,7 +13,7 @@ for program in pg_recvlogical pgbench psql; do
   fi
 done
 
-(cd "$home" && mvn -B -q -DskipTests -Pbenchmark -pl canal-server,testing/stock-client,testing/debezium -am package)
+(cd "$home" && mvn -B -q -DskipTests -Pbenchmark -pl canal-server,testing/stock-client,testing/kafka-broker,testing/debezium -am verify)
 target=$home/testing/benchmarks/target
 exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -Drounds="${ROUNDS:-3}" -Dscale="${SCALE:-1}" \
   -cp "$target/classes:$target/lib/*" io.canalpg.internal.benchmarks.Benchmark "$home" "$@"

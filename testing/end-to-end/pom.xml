@@ -12,6 +12,10 @@
   <artifactId>canal-end-to-end</artifactId>
   <description>Tests of the packaged product</description>
 
+  <properties>
+    <flink.version>2.2.1</flink.version>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.canalpg</groupId>
@@ -43,6 +47,18 @@
     <dependency>
       <groupId>org.apache.curator</groupId>
       <artifactId>curator-test</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-json</artifactId>
+      <version>${flink.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-table-runtime</artifactId>
+      <version>${flink.version}</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

@@ -18,10 +18,12 @@ import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.SlotClaim;
+import io.canalpg.internal.protocol.TableName;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Tries a source's settings against its servers, changing nothing. Serves one call. */
@@ -36,23 +38,26 @@ public final class Checkup {
 
     private final Nodes nodes;
     private final boolean stateIsElsewhere;
+    private final Consumer<TableName> captured;
     private final List<Finding> findings = new ArrayList<>();
     private SourceSettings settings;
 
-    private Checkup(SourceSettings settings, boolean stateIsElsewhere) {
+    private Checkup(SourceSettings settings, boolean stateIsElsewhere, Consumer<TableName> captured) {
+        this.captured = captured;
         this.stateIsElsewhere = stateIsElsewhere;
         this.settings = settings;
         this.nodes = settings.nodes();
     }
 
-    /** {@code claim} and {@code checkpoint} are what the source has stored, if it has run and that is at hand. */
+    /** {@code claim} and {@code checkpoint} are what the source has stored, if it has run and that is at hand. {@code captured} gets each table, as entries name it. */
     public static List<Finding> run(
             SourceSettings settings,
             @Nullable SlotClaim claim,
             @Nullable Checkpoint checkpoint,
-            boolean stateIsElsewhere)
+            boolean stateIsElsewhere,
+            Consumer<TableName> captured)
             throws InterruptedException {
-        Checkup checkup = new Checkup(settings, stateIsElsewhere);
+        Checkup checkup = new Checkup(settings, stateIsElsewhere, captured);
         try {
             checkup.settings = settings.at(new PrimaryFinder(checkup.nodes).find(checkpoint));
             try (Dialer dialer = checkup.settings.dialer();
@@ -83,6 +88,7 @@ public final class Checkup {
         Coverage coverage = new Coverage(
                 settings, new TableHistory(TableHistory.Document.EMPTY, unsaved -> {}), (state, reason, cause) -> {});
         List<CatalogTable> tables = CatalogTable.survey(link, settings.filter()::includes);
+        tables.forEach(table -> captured.accept(settings.presentation().shown(table.name())));
         check("tables", () -> {
             coverage.requireWholeRows(link);
             if (checkpoint != null) {

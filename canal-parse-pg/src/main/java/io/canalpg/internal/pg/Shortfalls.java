@@ -71,7 +71,7 @@ record Shortfalls(SourceSettings settings, Link link, List<CatalogTable> tables)
         if (!partial.isEmpty()) {
             throw new Failure(
                     Failure.Code.SOURCE_UNFIT,
-                    "canal.instance.pg.requireFullIdentity is set, but " + partial.size()
+                    "canal.instance.pg.requireFullIdentity or canal.mq.dialect = flink is set, but " + partial.size()
                             + " of the tables and partitions" + " that match the filter log less than whole rows.",
                     "leave them out with canal.instance.filter.black.regex, or run " + makeFull(partial));
         }

@@ -56,6 +56,9 @@ public final class Failure extends RuntimeException {
         OUT_OF_RANGE,
         PROVISIONAL_ROWS,
         SNAPSHOT_REFUSED,
+        // Kafka
+        KAFKA_DOWN,
+        KAFKA_REFUSED,
         // canal apply
         TARGET_REFUSED,
         TARGET_MISMATCH,

@@ -60,7 +60,9 @@ public final class Daemon implements AutoCloseable {
         Listeners listeners = new Listeners(ports);
         closers.push(listeners::close);
         ClientPort clients = new ClientPort(ports.credentials(), throttle, new SecureRandom(), destinations.byName());
-        listeners.listen("canal.port", ports.client(), ports.maxConnections(), clients::accept);
+        if (ports.servesClients()) {
+            listeners.listen("canal.port", ports.client(), ports.maxConnections(), clients::accept);
+        }
         HttpPort http = new HttpPort(
                 new Doorman(
                         ports.credentials(),

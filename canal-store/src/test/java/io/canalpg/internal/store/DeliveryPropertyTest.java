@@ -5,6 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.store.state.DataFolder;
+import io.canalpg.internal.store.state.Ledger;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -21,7 +25,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Drives each kind of store at random, with crashes, and holds each subscriber to the exact stream that it is owed. */
+/** Drives each kind of store and its ledger at random, with power cuts at any operation of the disk, and holds each subscriber to the exact stream that it is owed. */
 class DeliveryPropertyTest {
     private static final int TRANSACTIONS = 40;
     private static final int RING_BYTES = 200;
@@ -36,6 +40,13 @@ class DeliveryPropertyTest {
 
     @TempDir
     private Path folder;
+
+    private ForgetfulDisk disk;
+    private int disks;
+    private Ledger ledger;
+
+    /** What PostgreSQL has been told, and so has forgotten. */
+    private Checkpoint confirmed;
 
     private Progress saved;
     private int nextTransaction;
@@ -57,7 +68,7 @@ class DeliveryPropertyTest {
                     .collect(Collectors.joining());
             log.add(Entries.transaction(n, tables, random.nextInt(20) == 0 ? 2 * RING_BYTES : random.nextInt(1, 60)));
         }
-        restart(Progress.NONE);
+        restart();
 
         for (int steps = 0; !isDone(); steps++) {
             assertThat(steps).as("steps without an end").isLessThan(200_000);
@@ -78,18 +89,22 @@ class DeliveryPropertyTest {
     }
 
     private boolean isDone() {
-        return Entries.after(TRANSACTIONS).equals(saved.checkpoints().get("master"))
+        return !disk.isCut()
+                && Entries.after(TRANSACTIONS).equals(saved.checkpoints().get("master"))
                 && consumers.stream().allMatch(consumer -> consumer.acknowledged.containsAll(consumer.owed));
     }
 
     private void save() {
-        saved = store.progress();
-        store.saved(saved);
+        ledger.save(store);
+        saved = ledger.progress();
+        confirmed = disk.isCut() ? confirmed : saved.checkpoints().get("master");
     }
 
-    private void step(Subscriber consumer) throws InterruptedException {
+    private void step(Subscriber consumer) throws InterruptedException, IOException {
         int dice = random.nextInt(1000);
-        if (dice < 400) {
+        if (disk.isCut()) {
+            restart();
+        } else if (dice < 400) {
             produce();
         } else if (dice < 680) {
             consumer.get();
@@ -100,7 +115,7 @@ class DeliveryPropertyTest {
         } else if (dice < 995) {
             save();
         } else {
-            restart(saved);
+            disk.cutAfter(random.nextInt(30));
         }
     }
 
@@ -114,16 +129,26 @@ class DeliveryPropertyTest {
         }
     }
 
-    private void restart(Progress from) {
+    private void restart() throws IOException {
+        Path place = Files.createDirectory(folder.resolve("disk" + disks++));
         if (store != null) {
             store.close();
+            disk.leaveIn(place);
+        }
+        disk = new ForgetfulDisk(place, new Random(random.nextLong()));
+        ledger = new Ledger(DataFolder.peek(disk.root(), "example"));
+        Progress from = ledger.progress();
+        if (confirmed != null) {
+            assertThat(from.checkpoints().get("master").lsn().value())
+                    .as("the checkpoint outlasts the cut")
+                    .isGreaterThanOrEqualTo(confirmed.lsn().value());
         }
         Store.Capacity ring = new Store.Capacity(8, RING_BYTES);
         // A log that holds a few transactions, and not the largest.
         store = onDisk
                 ? FileStore.open(
                         ring,
-                        new Retention(folder.resolve("log"), 3000, Duration.ZERO, false, durable),
+                        new Retention(disk.root().resolve("example/log"), 3000, Duration.ZERO, false, durable),
                         from,
                         Entries::filter)
                 : new MemoryStore(ring, from, Entries::filter);

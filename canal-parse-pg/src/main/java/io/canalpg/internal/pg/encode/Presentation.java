@@ -20,7 +20,7 @@ public record Presentation(
         boolean replacesBadText) {
     public static final Presentation FAITHFUL = new Presentation(false, Map.of(), null, false);
 
-    TableName shown(TableName table) {
+    public TableName shown(TableName table) {
         return new TableName(schemaAliases.getOrDefault(table.schema(), table.schema()), table.name());
     }
 }

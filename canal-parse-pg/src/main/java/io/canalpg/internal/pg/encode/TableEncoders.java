@@ -61,6 +61,6 @@ final class TableEncoders {
                 "run ALTER TABLE " + Sql.table(table)
                         + " REPLICA IDENTITY FULL; and likewise on any partitions. To pass"
                         + " the changes that are logged already, restart once with canal.instance.pg.requireFullIdentity"
-                        + " = false, or with the table in filter.black.regex.");
+                        + " = false and no canal.mq.dialect, or with the table in filter.black.regex.");
     }
 }

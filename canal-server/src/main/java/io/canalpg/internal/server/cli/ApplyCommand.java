@@ -105,7 +105,6 @@ final class ApplyCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws InterruptedException {
-        Logging.toStandardError();
         require(workers >= 1 && workers <= MAX_WORKERS, "--workers must be from 1 to " + MAX_WORKERS);
         require(progressSeconds >= 1, "--progress must be at least 1");
         require(Names.isLegal(subscriber), "--subscriber must be " + Names.RULE);

@@ -8,9 +8,11 @@ import io.canalpg.internal.pg.Finding;
 import io.canalpg.internal.pg.SetupScript;
 import io.canalpg.internal.pg.SourceSettings;
 import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.protocol.TableName;
 import io.canalpg.internal.server.cluster.Custody;
 import io.canalpg.internal.server.config.DestinationConfig;
 import io.canalpg.internal.server.config.ServerConfig;
+import io.canalpg.internal.server.kafka.Topics;
 import io.canalpg.internal.server.net.Listeners;
 import io.canalpg.internal.store.Retention;
 import io.canalpg.internal.store.state.DataFolder;
@@ -36,7 +38,7 @@ import picocli.CommandLine.Spec;
 
 @Command(
         name = "check",
-        description = "Tests the settings against the databases, ZooKeeper and the disk, changing nothing.")
+        description = "Tests the settings against the databases, ZooKeeper, Kafka and the disk, changing nothing.")
 final class CheckCommand implements Callable<Integer> {
     private static final long LEAST_FREE_BYTES = 256 << 20;
 
@@ -57,7 +59,6 @@ final class CheckCommand implements Callable<Integer> {
     @Override
     public Integer call() throws InterruptedException {
         ServerConfig config = destination.server();
-        Logging.toStandardError();
         if (script) {
             List<SourceSettings> sources = destination.config().sources();
             for (SourceSettings source : sources) {
@@ -142,6 +143,7 @@ final class CheckCommand implements Callable<Integer> {
             print(one.name(), List.of(Finding.of("state", e)));
             return;
         }
+        List<TableName> tables = new ArrayList<>();
         for (SourceSettings source : one.sources()) {
             Ledger.Source stored = ledger.source(source.name());
             print(
@@ -150,7 +152,11 @@ final class CheckCommand implements Callable<Integer> {
                             source,
                             stored.claim(),
                             stored.checkpoint(),
-                            config.ensemble().isPresent()));
+                            config.ensemble().isPresent(),
+                            tables::add));
+        }
+        if (one.kafka().isPresent()) {
+            print(one.name() + ", Kafka", Topics.check(one.kafka().get(), tables));
         }
     }
 

@@ -49,7 +49,6 @@ final class DropCommand implements Callable<Integer> {
     @Override
     public Integer call() throws InterruptedException {
         DestinationConfig config = destination.config();
-        Logging.toStandardError();
         if (only != null && !config.sourceNames().contains(only)) {
             throw new ParameterException(spec.commandLine(), "--source must be one of " + config.sourceNames());
         }

@@ -42,7 +42,7 @@ final class Logging {
         }
     }
 
-    /** For a command whose standard output is its result. */
+    /** What every command starts with, since its standard output is its result. */
     static void toStandardError() {
         ConsoleAppender<ILoggingEvent> console = new ConsoleAppender<>();
         console.setTarget("System.err");
@@ -56,9 +56,10 @@ final class Logging {
         context.reset();
         context.getLogger(Logger.ROOT_LOGGER_NAME).setLevel(Level.WARN);
         context.getLogger("io.canalpg").setLevel(Level.INFO);
-        // These print a stack trace for every attempt to connect. The election says what matters, once.
+        // These print a stack trace for every attempt to connect. The election and the sink say what matters, once.
         context.getLogger("org.apache.zookeeper").setLevel(Level.OFF);
         context.getLogger("org.apache.curator").setLevel(Level.OFF);
+        context.getLogger("org.apache.kafka").setLevel(Level.OFF);
         return context;
     }
 

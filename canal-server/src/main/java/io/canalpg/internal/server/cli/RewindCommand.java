@@ -41,7 +41,6 @@ final class RewindCommand implements Callable<Integer> {
         if (acceptGap ? subscriber != null || target != null : subscriber == null || target == null) {
             throw new ParameterException(spec.commandLine(), "Give either --subscriber and --to, or --accept-gap.");
         }
-        Logging.toStandardError();
         String done = acceptGap
                 ? accept()
                 : destination.api().post(destination.name(), "rewind", "subscriber", subscriber, "to", target);

@@ -42,7 +42,6 @@ final class TailCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        Logging.toStandardError();
         try (CanalClient client = server.client(destination).connect()) {
             client.observe(filter);
             client.consume(BATCH_SIZE, batch -> {

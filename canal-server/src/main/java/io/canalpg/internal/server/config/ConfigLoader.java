@@ -92,7 +92,7 @@ public final class ConfigLoader {
                         data,
                         server.get(ensemble.isPresent() ? ServerKeys.ZK_FLUSH_PERIOD : ServerKeys.FLUSH_PERIOD),
                         server.get(ServerKeys.AUTO_SCAN) ? Optional.of(scanInterval) : Optional.empty(),
-                        destinations(new DestinationLoader(conf, data, ensemble.isPresent())),
+                        destinations(new DestinationLoader(conf, data, ensemble.map(Ensemble::toString), publishes())),
                         server.digest(key -> !key.equals(ServerKeys.DESTINATIONS.key())
                                 && ServerKeys.TABLE.stream()
                                         .anyMatch(setting -> setting.key().equals(key))),
@@ -135,6 +135,7 @@ public final class ConfigLoader {
         InetAddress ip = server.get(ServerKeys.IP);
         return new ServerConfig.Ports(
                 user.isEmpty() && !ip.isLoopbackAddress() && !anonymousAllowed ? insteadOfOpen(ip) : ip,
+                server.get(ServerKeys.MODE).contains("tcp"),
                 server.get(ServerKeys.PORT),
                 server.get(ServerKeys.HTTP_PORT),
                 server.get(ServerKeys.MAX_CONNECTIONS),
@@ -229,7 +230,16 @@ public final class ConfigLoader {
         }
         Layer own = PropertiesFile.read(file, serverFile);
         warnings.addAll(Keys.review(own, Setting::isPerInstance));
+        if (publishes()) {
+            KafkaKeys.review(own).stream()
+                    .filter(warning -> !warnings.contains(warning))
+                    .forEach(warnings::add);
+        }
         return loader.load(name, overridden(own));
+    }
+
+    private boolean publishes() {
+        return server.get(ServerKeys.MODE).contains("kafka");
     }
 
     private Layer overridden(Layer file) {

@@ -2,6 +2,7 @@ package io.canalpg.internal.server.config;
 
 import io.canalpg.internal.pg.SourceSettings;
 import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.server.kafka.KafkaSettings;
 import io.canalpg.internal.store.Demand;
 import io.canalpg.internal.store.Retention;
 import io.canalpg.internal.store.Store;
@@ -35,6 +36,7 @@ public record DestinationConfig(
         boolean isolatesDdl,
         boolean sendsBoundaries,
         long walWarningBytes,
+        Optional<KafkaSettings> kafka,
         UUID digest) {
     public Store.Capacity ring() {
         return new Store.Capacity(ringEntries, (long) ringEntries * memoryUnit);

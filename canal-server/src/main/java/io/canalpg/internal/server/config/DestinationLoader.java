@@ -14,6 +14,7 @@ import io.canalpg.internal.pg.snapshot.SnapshotSettings;
 import io.canalpg.internal.protocol.Address;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.filter.InstanceFilter;
+import io.canalpg.internal.server.kafka.KafkaSettings;
 import io.canalpg.internal.store.Retention;
 import io.canalpg.protocol.EventType;
 import java.nio.file.Path;
@@ -24,9 +25,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
+import java.util.stream.Stream;
 
-/** Makes a destination's configuration from its settings. */
-record DestinationLoader(Path conf, Path dataFolder, boolean clustered) {
+/** Makes a destination's configuration from its settings. {@code cluster} names the ZooKeeper, if there is one. */
+record DestinationLoader(Path conf, Path dataFolder, Optional<String> cluster, boolean publishes) {
     private static final String SOURCE_NAME = "master";
 
     private static final Map<Setting<Boolean>, Set<EventType>> DROPPED_BY = Map.of(
@@ -55,13 +57,17 @@ record DestinationLoader(Path conf, Path dataFolder, boolean clustered) {
                 layer.get(DestinationKeys.STORE_BYTES),
                 layer.get(DestinationKeys.STORE_AGE),
                 layer.get(DestinationKeys.ON_FULL).equals("drop"),
-                !clustered);
+                cluster.isEmpty());
         return new DestinationConfig(
                 name,
                 group.isEmpty() ? List.of(source(name, layer, "")) : sources,
                 layer.get(DestinationKeys.CONSISTENCY).equals("strong") && group.size() > 1,
-                layer.get(DestinationKeys.LAZY),
-                layer.get(DestinationKeys.SUBSCRIBERS),
+                layer.get(DestinationKeys.LAZY) && !publishes,
+                Stream.concat(
+                                layer.get(DestinationKeys.SUBSCRIBERS).stream(),
+                                Stream.of(KafkaSettings.SUBSCRIBER).filter(own -> publishes))
+                        .distinct()
+                        .toList(),
                 layer.get(DestinationKeys.EXPIRY),
                 layer.get(DestinationKeys.RING_ENTRIES),
                 layer.get(DestinationKeys.MEMORY_UNIT),
@@ -71,6 +77,7 @@ record DestinationLoader(Path conf, Path dataFolder, boolean clustered) {
                 layer.get(DestinationKeys.ISOLATE_DDL),
                 !layer.get(DestinationKeys.DROP_BOUNDARIES),
                 layer.get(DestinationKeys.WAL_WARNING),
+                publishes ? Optional.of(KafkaKeys.read(name, layer, cluster)) : Optional.empty(),
                 layer.digest(Keys::isPerInstance));
     }
 
@@ -78,6 +85,7 @@ record DestinationLoader(Path conf, Path dataFolder, boolean clustered) {
         boolean immediate = layer.get(CaptureKeys.STREAMING) == Decoding.Streaming.IMMEDIATE;
         if (immediate) {
             String beside = CaptureKeys.STREAMING.key() + " = immediate";
+            refuse(publishes, ServerKeys.MODE, beside, "Kafka gets only committed changes");
             refuse(
                     layer.get(DestinationKeys.DROP_BOUNDARIES),
                     DestinationKeys.DROP_BOUNDARIES,
@@ -121,7 +129,7 @@ record DestinationLoader(Path conf, Path dataFolder, boolean clustered) {
                 "a group",
                 "its sources would all write to one file");
         refuse(
-                clustered && layer.get(DestinationKeys.ON_FULL).equals("drop"),
+                cluster.isPresent() && layer.get(DestinationKeys.ON_FULL).equals("drop"),
                 DestinationKeys.ON_FULL,
                 ServerKeys.ZK_SERVERS.key(),
                 "the next server would not know who was overtaken");
@@ -152,7 +160,7 @@ record DestinationLoader(Path conf, Path dataFolder, boolean clustered) {
         }
     }
 
-    private static void refuse(boolean isSet, Setting<?> setting, String beside, String why) {
+    static void refuse(boolean isSet, Setting<?> setting, String beside, String why) {
         if (isSet) {
             throw new Failure(
                     Failure.Code.BAD_SETTING,
@@ -178,7 +186,8 @@ record DestinationLoader(Path conf, Path dataFolder, boolean clustered) {
                 layer.get(CaptureKeys.CHARSET).orElse(null),
                 decoderbufs ? layer.get(CaptureKeys.CATALOG_NAMES) : CatalogNames.PG);
         Presentation presentation = new Presentation(
-                layer.get(CaptureKeys.REQUIRE_FULL),
+                layer.get(CaptureKeys.REQUIRE_FULL)
+                        || (publishes && layer.get(KafkaKeys.DIALECT).equals("flink")),
                 layer.get(ServerKeys.SCHEMA_ALIASES),
                 layer.get(CaptureKeys.TIME_ZONE).orElse(null),
                 layer.get(CaptureKeys.ON_BAD_TEXT).equals("replace"));

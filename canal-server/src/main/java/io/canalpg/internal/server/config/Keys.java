@@ -13,13 +13,13 @@ import java.util.stream.Stream;
 /** Every setting, and what becomes of a key that is none. The tables alone give parsing, validation and the reference page. */
 final class Keys {
     static final List<Setting<?>> ALL = Stream.of(
-                    ServerKeys.TABLE, NodeKeys.TABLE, CaptureKeys.TABLE, DestinationKeys.TABLE)
+                    ServerKeys.TABLE, NodeKeys.TABLE, CaptureKeys.TABLE, DestinationKeys.TABLE, KafkaKeys.TABLE)
             .flatMap(KeyTable::stream)
             .toList();
 
     /** Canal's keys for MySQL, and for the parts of it that we have no counterpart of. */
     private static final Pattern CANALS_OWN = Pattern.compile(
-            "(rocketmq|rabbitmq|pulsarmq|kafka)\\..*"
+            "(rocketmq|rabbitmq|pulsarmq)\\..*"
                     + "|canal\\.(id|withoutNetty|conf\\.dir|auto\\.reset\\..*|(admin|aliyun|mq)\\..*)"
                     + "|canal\\.instance\\.((mysql|binlog|tsdb|rds|multi)\\..*|gtidon|connectionCharset|enableDruid|pwdPublicKey"
                     + "|fallbackIntervalInSeconds|transaction\\.size|memory\\.rawEntry|network\\.(receive|send)BufferSize"
@@ -33,13 +33,15 @@ final class Keys {
     /** Whether the key has any effect on a destination. */
     static boolean isPerInstance(String key) {
         return Group.covers(key)
+                || key.startsWith(KafkaKeys.PRODUCER)
                 || ALL.stream()
                         .anyMatch(setting ->
                                 setting.isPerInstance() && setting.key().equals(key));
     }
 
     static boolean isCanalsOwn(String key) {
-        return CANALS_OWN.matcher(key).matches();
+        return CANALS_OWN.matcher(key).matches()
+                && ALL.stream().noneMatch(setting -> setting.key().equals(key));
     }
 
     /** Warnings of the keys in a file that would have no effect. Throws for one that it would be dangerous to pass over. */
@@ -54,7 +56,10 @@ final class Keys {
                 canals.add(key);
             } else if (known.isPresent() && !belongs.test(known.get())) {
                 warnings.add(value.place() + ": " + key + " is ignored there. It belongs in canal.properties.");
-            } else if (known.isEmpty() && !RefusedKey.covers(key) && !Group.covers(key)) {
+            } else if (known.isEmpty()
+                    && !RefusedKey.covers(key)
+                    && !Group.covers(key)
+                    && !key.startsWith(KafkaKeys.PRODUCER)) {
                 // A line that is no key at all may be a stray piece of a password.
                 warnings.add(value.place()
                         + (key.startsWith("canal.") || distance(key, nearest(key)) <= SLIP_OF_THE_PEN

@@ -30,7 +30,13 @@ public record ServerConfig(
         List<String> warnings) {
     /** Where the server listens, and whom it lets in. */
     public record Ports(
-            InetAddress ip, int client, int http, int maxConnections, Credentials credentials, Optional<Tls> tls) {
+            InetAddress ip,
+            boolean servesClients,
+            int client,
+            int http,
+            int maxConnections,
+            Credentials credentials,
+            Optional<Tls> tls) {
         /** How a command on this machine reaches that port. */
         public Address local(int port) {
             return new Address((ip.isAnyLocalAddress() ? InetAddress.getLoopbackAddress() : ip).getHostAddress(), port);

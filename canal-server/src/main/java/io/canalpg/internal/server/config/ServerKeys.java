@@ -11,6 +11,13 @@ import java.util.Optional;
 final class ServerKeys {
     static final KeyTable TABLE = new KeyTable();
 
+    static final Setting<List<String>> MODE = TABLE.declare(
+            "canal.serverMode",
+            "tcp",
+            "tcp,kafka",
+            text -> Values.listOf(Values.oneOf("tcp", "kafka"))
+                    .apply(text.replace(",", "").isBlank() ? "tcp" : text),
+            "Serve clients over `tcp`, publish to [`kafka`](kafka.md), or both, with a comma between.");
     static final Setting<InetAddress> IP = TABLE.declare(
             "canal.ip",
             "127.0.0.1",

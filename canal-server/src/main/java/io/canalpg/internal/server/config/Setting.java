@@ -1,6 +1,7 @@
 package io.canalpg.internal.server.config;
 
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,14 +14,15 @@ import org.jspecify.annotations.Nullable;
 record Setting<T>(
         String key, @Nullable String fallback, String example, Function<String, T> parser, String description) {
 
-    private static final String INSTANCE_PREFIX = "canal.instance.";
-
     /** Whether a destination's own file may set it. */
     boolean isPerInstance() {
-        return key.startsWith(INSTANCE_PREFIX);
+        return Stream.of("canal.instance.", "canal.mq.", KafkaKeys.PRODUCER).anyMatch(key::startsWith);
     }
 
     static boolean isSecret(String key) {
-        return key.endsWith("Password") || key.endsWith("passwd") || key.endsWith("digest");
+        return key.endsWith("Password")
+                || key.endsWith("passwd")
+                || key.endsWith("digest")
+                || key.matches("kafka\\..*(password|jaas\\.config|secret|\\.key)");
     }
 }

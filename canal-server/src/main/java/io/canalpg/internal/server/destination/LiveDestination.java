@@ -5,6 +5,8 @@ import io.canalpg.internal.pg.SourceSettings;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Gap;
 import io.canalpg.internal.server.config.DestinationConfig;
+import io.canalpg.internal.server.kafka.KafkaSettings;
+import io.canalpg.internal.server.kafka.KafkaSink;
 import io.canalpg.internal.store.Feed;
 import io.canalpg.internal.store.FileStore;
 import io.canalpg.internal.store.Filter;
@@ -32,6 +34,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -58,6 +61,8 @@ public final class LiveDestination implements Destination {
 
     /** Null unless there are several sources. */
     private @Nullable Merger merger;
+
+    private @Nullable KafkaSink sink;
 
     private LiveDestination(DestinationConfig config, Ledger ledger, Store store, Duration flushPeriod, Health health) {
         this.config = config;
@@ -109,6 +114,16 @@ public final class LiveDestination implements Destination {
         }
         store.deliver(!config.needsAllSources());
         subscriptions.reserve();
+        sink = config.kafka()
+                .map(kafka -> new KafkaSink(
+                        config.name(),
+                        kafka,
+                        store.attach(
+                                KafkaSettings.SUBSCRIBER,
+                                new Holder("this server, to " + kafka, System.nanoTime()),
+                                nobody -> {}),
+                        state::proveElected))
+                .orElse(null);
         // This also reserves batch ids, before the first is given out.
         ledger.save(store);
         if (config.log().isEmpty()) {
@@ -142,6 +157,9 @@ public final class LiveDestination implements Destination {
         stateThread.scheduleAtFixedRate(
                 this::flush, flushPeriod.toMillis(), flushPeriod.toMillis(), TimeUnit.MILLISECONDS);
         stateThread.scheduleWithFixedDelay(this::review, 0, REVIEW_PERIOD.toMillis(), TimeUnit.MILLISECONDS);
+        if (sink != null) {
+            sink.start();
+        }
         if (config.lazy() && ledger.claims().isEmpty()) {
             health.moveTo(new Condition(Condition.State.IDLE, "it is lazy, and waits for its first subscriber", null));
         } else {
@@ -160,6 +178,7 @@ public final class LiveDestination implements Destination {
      * subscriber also waits for the slots, so that what it commits next is captured.
      */
     public CompletableFuture<Feed> subscribe(String subscriber, String filter, Holder holder) {
+        requireNotTheSinks(subscriber);
         return CompletableFuture.runAsync(
                         () -> {
                             subscriptions.enrol(subscriber, filter, holder);
@@ -184,11 +203,21 @@ public final class LiveDestination implements Destination {
 
     /** Starts reading as a subscriber that exists, displacing any earlier holder. */
     public Feed attach(String subscriber, Holder holder) {
+        requireNotTheSinks(subscriber);
         List<String> displaced = new ArrayList<>();
         Feed feed = store.attach(subscriber, holder, displaced::add);
         displaced.forEach(earlier -> health.warn("Subscriber " + subscriber + " is now read by " + holder
                 + ", which takes over from " + earlier + ". Two consumers need two subscriber names."));
         return feed;
+    }
+
+    private void requireNotTheSinks(String subscriber) {
+        if (sink != null && subscriber.equals(KafkaSettings.SUBSCRIBER)) {
+            throw new Failure(
+                    Failure.Code.BAD_REQUEST,
+                    "subscriber " + subscriber + " is this server's output to Kafka.",
+                    "take another name.");
+        }
     }
 
     public CompletableFuture<Void> unsubscribe(String subscriber) {
@@ -230,6 +259,10 @@ public final class LiveDestination implements Destination {
         return store.status();
     }
 
+    Optional<Failure> sinkTrouble() {
+        return sink == null ? Optional.empty() : sink.trouble();
+    }
+
     List<LiveSource> sources() {
         return sources;
     }
@@ -250,6 +283,9 @@ public final class LiveDestination implements Destination {
     /** Clients go first, so that the last save has every acknowledgement. */
     @Override
     public void close() {
+        if (sink != null) {
+            sink.close();
+        }
         store.evictAll(leaving());
         firstAttempts.complete(null);
         CompletableFuture<Void> lastSave = CompletableFuture.runAsync(this::flush, stateThread);
@@ -307,6 +343,12 @@ public final class LiveDestination implements Destination {
                 sources.stream()
                         .flatMap(source -> source.source().snapshots().status().problems().stream())
                         .toList());
+        if (sink != null) {
+            health.standingWarnings(
+                    "kafka",
+                    Stream.concat(sinkTrouble().map(Failure::getMessage).stream(), sink.warnings().stream())
+                            .toList());
+        }
         // Nobody could be connected while the destination was down.
         config.subscriberExpiry()
                 .filter(after -> System.currentTimeMillis() - openedMillis > after.toMillis())

@@ -41,7 +41,7 @@ final class Reload {
     }
 
     private static List<Finding> check(SourceSettings source, Ledger.Source stored) throws InterruptedException {
-        return Checkup.run(source, stored.claim(), stored.checkpoint(), false);
+        return Checkup.run(source, stored.claim(), stored.checkpoint(), false, table -> {});
     }
 
     private static boolean matchesNothing(List<Finding> findings) {

@@ -1,13 +1,16 @@
 package io.canalpg.internal.server.destination;
 
 import io.canalpg.internal.pg.snapshot.SnapshotStatus;
+import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.config.DestinationConfig;
+import io.canalpg.internal.server.kafka.KafkaSettings;
 import io.canalpg.internal.store.Pending;
 import io.canalpg.internal.store.StoreStatus;
 import io.canalpg.internal.store.Traffic;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -53,7 +56,7 @@ public record Status(
             String protection,
             SnapshotStatus snapshot) {}
 
-    /** Its {@code state} is connected, away or overtaken */
+    /** Its {@code state} is connected, away or overtaken; or for the output to Kafka, retrying or stopped */
     public record Subscriber(
             String name,
             String state,
@@ -89,12 +92,20 @@ public record Status(
                         .orElse(null),
                 sources.stream().map(LiveSource::status).toList(),
                 store.map(StoreStatus::subscribers).orElse(List.of()).stream()
-                        .map(subscriber -> of(subscriber, sources, config))
+                        .map(subscriber -> of(
+                                subscriber,
+                                sources,
+                                config,
+                                live.filter(any -> subscriber.name().equals(KafkaSettings.SUBSCRIBER))
+                                        .flatMap(LiveDestination::sinkTrouble)))
                         .toList());
     }
 
     private static Subscriber of(
-            StoreStatus.Subscriber subscriber, List<LiveSource> sources, DestinationConfig config) {
+            StoreStatus.Subscriber subscriber,
+            List<LiveSource> sources,
+            DestinationConfig config,
+            Optional<Failure> trouble) {
         Pending pending = subscriber.pending();
         long bytes = 0;
         long millis = pending == null || pending.commitMillis() == 0
@@ -106,23 +117,35 @@ public record Status(
                     : source.lag().bytes();
             millis = Math.max(millis, source.lag().millis());
         }
-        boolean overtaken = !subscriber.missed().isEmpty();
-        boolean away = subscriber.holder().isEmpty();
+        Map.Entry<String, String> state = stateOf(subscriber, trouble);
         return new Subscriber(
                 subscriber.name(),
-                overtaken ? "overtaken" : away ? "away" : "connected",
-                overtaken
-                        ? subscriber.missed()
-                        : away
-                                ? "since "
-                                        + Instant.ofEpochMilli(subscriber.awaySinceMillis())
-                                                .truncatedTo(ChronoUnit.SECONDS)
-                                : "from " + subscriber.holder(),
+                state.getKey(),
+                state.getValue(),
                 subscriber.filter(),
                 config.reservedSubscribers().contains(subscriber.name()),
                 subscriber.entriesBehind(),
                 bytes,
                 millis / 1000.0,
                 subscriber.outstandingBatches());
+    }
+
+    /** With its reason. */
+    private static Map.Entry<String, String> stateOf(StoreStatus.Subscriber subscriber, Optional<Failure> trouble) {
+        if (!subscriber.missed().isEmpty()) {
+            return Map.entry("overtaken", subscriber.missed());
+        }
+        if (trouble.isPresent()) {
+            return Map.entry(
+                    trouble.get().code() == Failure.Code.KAFKA_DOWN ? "retrying" : "stopped",
+                    trouble.get().problem());
+        }
+        return subscriber.holder().isEmpty()
+                ? Map.entry(
+                        "away",
+                        "since "
+                                + Instant.ofEpochMilli(subscriber.awaySinceMillis())
+                                        .truncatedTo(ChronoUnit.SECONDS))
+                : Map.entry("connected", "from " + subscriber.holder());
     }
 }

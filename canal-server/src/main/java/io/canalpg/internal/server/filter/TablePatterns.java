@@ -47,6 +47,11 @@ public final class TablePatterns implements Predicate<TableName> {
         return patterns.isEmpty();
     }
 
+    /** For a name of any kind. */
+    public boolean matches(String name) {
+        return patterns.stream().anyMatch(pattern -> pattern.matches(name));
+    }
+
     @Override
     public boolean test(TableName table) {
         Boolean known = remembered.get(table);
@@ -56,8 +61,7 @@ public final class TablePatterns implements Predicate<TableName> {
         if (remembered.size() >= MAX_REMEMBERED) {
             remembered.clear();
         }
-        String name = table.toString();
-        boolean matches = patterns.stream().anyMatch(pattern -> pattern.matches(name));
+        boolean matches = matches(table.toString());
         remembered.put(table, matches);
         return matches;
     }

@@ -35,7 +35,8 @@ class ReferenceTest {
     @CsvSource({"canal.properties, false", "instance.properties, true"})
     void aSampleFileHasExactlyItsKeysWithTheirDefaults(String file, boolean perInstance) throws Exception {
         Properties sample = new Properties();
-        sample.load(new StringReader(Files.readString(Path.of("../conf", file)).replace("#canal.", "canal.")));
+        sample.load(
+                new StringReader(Files.readString(Path.of("../conf", file)).replaceAll("#(canal|kafka)\\.", "$1.")));
         List<Setting<?>> settings = settings(perInstance).toList();
 
         assertThat(sample.stringPropertyNames())

@@ -1,6 +1,7 @@
 package io.canalpg.internal.benchmarks;
 
 import io.canalpg.internal.fixtures.Database;
+import io.canalpg.internal.fixtures.KafkaBroker;
 import io.canalpg.internal.fixtures.Postgres;
 import io.canalpg.internal.fixtures.PostgresBinaries;
 import io.canalpg.internal.fixtures.TcpProxy;
@@ -15,7 +16,7 @@ public final class Benchmark {
     private static final List<String> USUAL =
             List.of("narrow", "wide", "updates", "tiny", "pgbench", "decoderbufs", "live", "idle");
     private static final List<String> OTHERS =
-            List.of("size", "distant", "threads", "cluster", "failover", "store", "seek", "snapshot", "apply");
+            List.of("size", "distant", "threads", "cluster", "failover", "store", "seek", "snapshot", "apply", "kafka");
     private static final Duration ONE_WAY = Duration.ofMillis(10);
 
     private final Path checkout;
@@ -74,6 +75,7 @@ public final class Benchmark {
             case "seek" -> new Seeks(checkout, database).run(scaled(1L << 30), scaled(10L << 30));
             case "snapshot" -> snapshots();
             case "apply" -> replication();
+            case "kafka" -> kafka();
             case "threads" -> org.openjdk.jmh.Main.main(new String[] {EncodingBenchmark.class.getName()});
             default -> cluster(Backlog.narrow(suite, database, scaled(2_000_000), 1000));
         }
@@ -181,6 +183,20 @@ public final class Benchmark {
                     "pgbench_history",
                     Backlog::pgbenchTables,
                     race);
+        }
+    }
+
+    private void kafka() throws Exception {
+        try (KafkaBroker broker = new KafkaBroker(checkout)) {
+            List<Contender> both = List.of(
+                    new ToKafka("Debezium Engine", checkout, broker, true),
+                    new ToKafka("Canal PG", checkout, broker, false));
+            try (Backlog backlog = Backlog.narrow("narrow", postgres.newDatabase(), scaled(2_000_000), 1000)) {
+                race.run(backlog, backlog.pluginBytes(), both);
+            }
+            try (Backlog backlog = Backlog.wide("wide", postgres.newDatabase(), scaled(500_000), 1000)) {
+                race.run(backlog, backlog.pluginBytes(), both);
+            }
         }
     }
 

@@ -17,7 +17,13 @@ record Debezium(Path checkout, String plugin, String snapshotMode) implements Co
 
     @Override
     public Reading start(Database database, String slot, long rows) throws IOException {
-        ConsumerProcess engine = ConsumerProcess.start(
+        ConsumerProcess engine = engine(database, slot, rows, "", "");
+        return new Reading(engine, engine.process().toHandle(), () -> {});
+    }
+
+    /** With {@code brokers}, it publishes instead of counting. */
+    ConsumerProcess engine(Database database, String slot, long rows, String brokers, String topic) throws IOException {
+        return ConsumerProcess.start(
                 checkout,
                 "debezium",
                 "io.canalpg.internal.debezium.DebeziumConsumer",
@@ -29,7 +35,8 @@ record Debezium(Path checkout, String plugin, String snapshotMode) implements Co
                 slot,
                 Backlog.PUBLICATION,
                 plugin,
-                snapshotMode);
-        return new Reading(engine, engine.process().toHandle(), () -> {});
+                snapshotMode,
+                brokers,
+                topic);
     }
 }

@@ -4,20 +4,24 @@ import io.canalpg.internal.benchmarks.Tally;
 import io.debezium.embedded.Connect;
 import io.debezium.engine.ChangeEvent;
 import io.debezium.engine.DebeziumEngine;
+import io.debezium.engine.format.JsonByteArray;
 import java.util.Map;
 import java.util.Properties;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.source.SourceRecord;
 
 /**
  * Debezium Engine, tuned: in the consumer's own process, with large batches, a short poll, and records that are
- * never serialised. Arguments: the rows to wait for, then the port, database, user, password, slot, publication, plugin and snapshot mode.
+ * never serialised. Arguments: the rows to wait for, then the port, database, user, password, slot, publication, plugin and snapshot mode; and brokers and a topic, to publish JSON there instead.
  */
 public final class DebeziumConsumer {
     private DebeziumConsumer() {}
 
     public static void main(String[] arguments) {
-        Tally tally = new Tally(Long.parseLong(arguments[0]));
+
         Properties settings = new Properties();
         settings.putAll(Map.of(
                 "database.hostname", "127.0.0.1",
@@ -40,6 +44,35 @@ public final class DebeziumConsumer {
                 "poll.interval.ms", "5",
                 "tombstones.on.delete", "false"));
 
+        if (arguments[9].isEmpty()) {
+            count(settings, new Tally(Long.parseLong(arguments[0])));
+        } else {
+            publish(settings, arguments[9], arguments[10]);
+        }
+        System.exit(1);
+    }
+
+    /** Without schemas, through a producer that is set up as Canal PG's is. It never waits for the broker's answer. */
+    @SuppressWarnings("FutureReturnValueIgnored") // the benchmark counts what has arrived
+    private static void publish(Properties settings, String brokers, String topic) {
+        settings.put("converter.schemas.enable", "false");
+        try (KafkaProducer<byte[], byte[]> producer = new KafkaProducer<>(
+                Map.of("bootstrap.servers", brokers, "batch.size", 262144),
+                new ByteArraySerializer(),
+                new ByteArraySerializer())) {
+            DebeziumEngine.create(JsonByteArray.class)
+                    .using(settings)
+                    .notifying((batch, committer) -> {
+                        batch.forEach(event -> producer.send(new ProducerRecord<>(topic, event.key(), event.value())));
+                        committer.markProcessed(batch.get(batch.size() - 1));
+                        committer.markBatchFinished();
+                    })
+                    .build()
+                    .run();
+        }
+    }
+
+    private static void count(Properties settings, Tally tally) {
         DebeziumEngine.create(Connect.class)
                 .using(settings)
                 .notifying((batch, committer) -> {
@@ -56,6 +89,5 @@ public final class DebeziumConsumer {
                 })
                 .build()
                 .run();
-        System.exit(1);
     }
 }

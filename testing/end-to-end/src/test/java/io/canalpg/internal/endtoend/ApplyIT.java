@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -22,6 +23,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ApplyIT extends Product {
     private Database target;
@@ -52,7 +54,7 @@ class ApplyIT extends Product {
         ProcessBuilder command = daemon.command(
                         "canal", "apply", "--target=" + writer.urlWithLogin(), "--workers=" + workers)
                 .inheritIO();
-        Bank bank = new Bank(() -> db, workers, 3);
+        Bank bank = new Bank(() -> db, workers, 3, Duration.ofMillis(10), false);
         try (bank) {
             for (int round = 0; round < 4; round++) {
                 Process apply = command.start();
@@ -288,8 +290,71 @@ class ApplyIT extends Product {
         other.execute("TRUNCATE t");
 
         assertThat(new String(apply.getInputStream().readAllBytes(), UTF_8))
-                .contains("would also remove the rows from [master1 of example@apply]");
+                .contains(
+                        "TRUNCATE on table public.t",
+                        "would also hit the rows from [\"public\".\"t\" in master1 of example@apply]");
         assertThat(target.holds("count(*) = 2 FROM t")).isTrue();
+    }
+
+    @Test
+    void aTargetThatHasLessThanWasAcknowledgedIsRefused() throws Exception {
+        daemon.start();
+        db.execute("INSERT INTO t VALUES (1)");
+        apply().succeeded();
+        target.execute("CREATE TABLE backup AS TABLE canal_apply.positions");
+        db.execute("INSERT INTO t VALUES (2)");
+        apply().succeeded();
+        daemon.stop();
+        daemon.start();
+
+        target.execute("DELETE FROM t WHERE id = 2; UPDATE canal_apply.positions SET gtid = (SELECT gtid FROM backup)");
+        assertThat(apply().output()).contains("and the target has less");
+
+        target.execute("DROP SCHEMA canal_apply CASCADE");
+        db.execute("INSERT INTO t VALUES (3)");
+        assertThat(apply().output()).contains("and the target has less");
+        assertThat(target.column("SELECT id FROM t")).containsExactly("1");
+    }
+
+    @Test
+    void tablesThatShareOrReuseANameKeepNoWrongRows() throws Exception {
+        db.execute("CREATE SCHEMA other; CREATE TABLE other.t (LIKE t INCLUDING ALL)");
+        daemon.start();
+        db.execute("INSERT INTO t VALUES (1, 'a'); INSERT INTO other.t VALUES (2, 'b')", "ALTER TABLE other.t DROP v");
+        String[] options = {"--rename=other=public", "--follow-ddl"};
+        assertThat(apply(options).output()).contains("DROP \"v\" on table public.t", "would also hit the rows from");
+
+        target.execute("ALTER TABLE t DROP v");
+        db.execute(
+                "CREATE TABLE n (id int PRIMARY KEY); INSERT INTO n VALUES (1)",
+                "DROP TABLE n; CREATE TABLE n (id int PRIMARY KEY)");
+        assertThat(apply(options).output()).contains("public.n in the target has rows from before");
+    }
+
+    @Test
+    void overwritingKeepsRowsWhoseKeysAreSpelledAnotherWayOrCannotUpsert() throws Exception {
+        String amount =
+                "CREATE TABLE amount (id numeric PRIMARY KEY, n int GENERATED ALWAYS AS IDENTITY, big text); ALTER TABLE amount ALTER big SET STORAGE EXTERNAL";
+        db.execute(amount);
+        target.execute(amount, "DROP TABLE t; CREATE TABLE t (id int PRIMARY KEY DEFERRABLE, v text)");
+        daemon.start();
+        apply().succeeded();
+        db.execute(
+                "INSERT INTO amount (id, big) VALUES (1.0, repeat('x', 5000)), (2.0, ''), (3, ''); UPDATE amount SET id = 1.00 WHERE id = 1",
+                "DELETE FROM amount WHERE id = 2; INSERT INTO amount VALUES (2.00); UPDATE amount SET n = DEFAULT WHERE id = 3",
+                "INSERT INTO t VALUES (1)");
+        canal("snapshot", "--table", "public.t");
+
+        assertThat(apply("--overwrite", "--compare").succeeded().output()).contains("All 2 tables are equal");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"canal:hunter2@localhost/shop", "localhost/shop&password=hunter2"})
+    void aMistypedUrlIsNotRepeated(String url) throws Exception {
+        assertThat(daemon.run("canal", "apply", "--target=jdbc:postgresql://" + url)
+                        .output())
+                .contains("is no JDBC URL")
+                .doesNotContain("hunter2");
     }
 
     /** Up to now. */

@@ -23,7 +23,7 @@ class BoundariesIT {
         "io.canalpg.client.. io.canalpg.internal.client.., org.slf4j.. org.apache.curator.. org.apache.zookeeper..",
         "io.canalpg.internal.server.., io.canalpg.internal.store.. io.canalpg.internal.pg.. io.canalpg.client.. io.netty.."
                 + " org.slf4j.. ch.qos.logback.. picocli.. io.prometheus.. com.google.re2j.. com.fasterxml.jackson.."
-                + " io.canalpg.internal.client.. org.apache.curator.. org.apache.zookeeper.. org.postgresql.."
+                + " io.canalpg.internal.client.. org.apache.curator.. org.apache.zookeeper.. org.postgresql.. org.apache.kafka.."
     })
     void aModuleUsesOnlyWhatItMay(String module, String mayUse) {
         String[] allowed = String.join(" ", EVERYONES, module, mayUse).strip().split(" ");

@@ -15,8 +15,10 @@ import io.canalpg.internal.protocol.ZooKeeperLayout;
 import io.canalpg.internal.store.state.StateStore;
 import io.canalpg.internal.store.state.Term;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -24,6 +26,8 @@ import org.apache.curator.framework.CuratorFramework;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The state store against a real ZooKeeper, where a test can act as the server that does not know it is deposed. */
 class FencingIT {
@@ -65,6 +69,41 @@ class FencingIT {
         assertThatThrownBy(deposed::erase).hasMessageContaining("no longer holds");
         assertThat(successor.read("doc", Object.class)).hasValue(Map.of("by", "first"));
         assertThat(successor.names()).containsExactly("doc");
+    }
+
+    @ParameterizedTest(name = "seed {0}")
+    @ValueSource(ints = {1, 2, 3})
+    void ofAllWhoEverWonOnlyTheHolderWrites(int seed) throws Exception {
+        Random random = new Random(seed);
+        List<StateStore> winners = new ArrayList<>();
+        boolean held = false;
+        Optional<Object> stored = Optional.empty();
+        for (int step = 0; step < 300; step++) {
+            int dice = random.nextInt(10);
+            if (dice < 2 || winners.isEmpty()) {
+                Optional<Term> term = Term.win(client, layout, "d", SELF);
+                assertThat(term.isEmpty()).isEqualTo(held);
+                term.ifPresent(won -> winners.add(0, won.stateStore()));
+                held = true;
+            } else if (dice == 2 && held) {
+                client.delete().forPath(layout.running("d"));
+                held = false;
+            } else if (dice == 3) {
+                Term.vacate(client, layout, "d");
+                held = false;
+            } else {
+                int age = random.nextInt(Math.min(3, winners.size()));
+                Map<String, Integer> document = Map.of("step", step);
+                if (held && age == 0) {
+                    winners.get(age).write("doc", document);
+                    stored = Optional.of(document);
+                } else {
+                    assertThatThrownBy(() -> winners.get(age).write("doc", document))
+                            .hasMessageContaining("no longer holds");
+                }
+            }
+            assertThat(winners.get(0).read("doc", Object.class)).isEqualTo(stored);
+        }
     }
 
     @Test

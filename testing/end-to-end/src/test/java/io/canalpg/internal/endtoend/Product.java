@@ -17,6 +17,7 @@ import io.canalpg.internal.fixtures.Postgres;
 import io.canalpg.internal.fixtures.PostgresBinaries;
 import io.canalpg.internal.fixtures.Run;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -27,18 +28,28 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.AfterTestExecutionCallback;
+import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Gives each test the unpacked tarball, pointed at a database of its own that has {@code t(id, v)}. */
 @Timeout(value = 5, unit = TimeUnit.MINUTES, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 abstract class Product {
     static final Path CHECKOUT = Path.of("../..").toAbsolutePath().normalize();
-    static final Duration PATIENCE = Duration.ofSeconds(90);
+    static final Duration PATIENCE = Duration.ofSeconds(Long.getLong("patience", 90));
 
     private static Postgres shared;
 
     Postgres postgres;
     Database db;
     Installation daemon;
+
+    @RegisterExtension
+    private final AfterTestExecutionCallback showLog = test -> {
+        if (test.getExecutionException().isPresent()
+                && Files.exists(daemon.home().resolve("logs/canal.log"))) {
+            System.out.println(daemon.log());
+        }
+    };
 
     @BeforeEach
     void install() throws Exception {

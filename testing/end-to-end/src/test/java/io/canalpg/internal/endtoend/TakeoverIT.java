@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.canalpg.client.CanalClient;
-import io.canalpg.internal.fixtures.Run;
 import io.canalpg.internal.fixtures.StockClient;
 import io.canalpg.internal.fixtures.TcpProxy;
 import java.io.IOException;
@@ -34,12 +33,12 @@ class TakeoverIT extends Cluster {
     @Test
     void theActiveServerIsFrozenPastItsSessionAndWoken() throws Exception {
         underLoad(replica -> {
-            signal("STOP");
+            daemon.signal("STOP");
             // Fills its socket, which makes its sender harder to end.
             db.execute("INSERT INTO account SELECT g, 0, repeat('x', 100000) FROM generate_series(1000, 1300) g");
             awaitHolder(other);
             replica.awaitCatchUp(db);
-            signal("CONT");
+            daemon.signal("CONT");
             until(() -> daemon.log().contains("standby: " + other.address() + " runs it"));
         });
     }
@@ -139,13 +138,5 @@ class TakeoverIT extends Cluster {
             replica.requireEqualTo(db);
         }
         assertThat(daemon.log() + other.log()).doesNotContain("is stopped", "\tat ");
-    }
-
-    private void signal(String name) throws Exception {
-        Run.of(
-                        "sh",
-                        "-c",
-                        "kill -" + name + " " + daemon.process().orElseThrow().pid())
-                .succeeded();
     }
 }

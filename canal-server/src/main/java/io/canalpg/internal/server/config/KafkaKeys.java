@@ -1,0 +1,135 @@
+package io.canalpg.internal.server.config;
+
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.server.kafka.KafkaSettings;
+import io.canalpg.internal.server.kafka.Routing;
+import io.canalpg.internal.server.kafka.TopicRules;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/** The keys of a destination's output to Kafka. */
+final class KafkaKeys {
+    static final KeyTable TABLE = new KeyTable();
+    static final String PRODUCER = "kafka.";
+
+    static final Setting<String> BROKERS = TABLE.declare(
+            "kafka.bootstrap.servers",
+            "",
+            "kafka1:9092,kafka2:9092",
+            Values::text,
+            "The brokers. Any other `kafka.KEY` is [passed to the producer](kafka.md#the-producer) too.");
+    static final Setting<String> TOPIC = TABLE.declare(
+            "canal.mq.topic",
+            "",
+            "changes",
+            text -> text.isEmpty() ? text : TopicRules.legal(text),
+            "The topic of whatever no rule sends elsewhere. Blank means the destination's name.");
+    static final Setting<TopicRules> DYNAMIC_TOPIC = TABLE.declare(
+            "canal.mq.dynamicTopic",
+            "",
+            "sales:public\\.order.*,.*\\..*",
+            TopicRules::parse,
+            "[Rules](kafka.md#topics) that give tables or schemas topics of their own.");
+    static final Setting<Integer> PARTITION = TABLE.declare(
+            "canal.mq.partition",
+            "0",
+            "0",
+            Values.integer(0, Routing.MAX_PARTITIONS),
+            "The partition of everything, without `partitionHash`.");
+    static final Setting<Optional<Integer>> PARTITIONS = TABLE.declare(
+            "canal.mq.partitionsNum",
+            "",
+            "8",
+            Values.optional(Values.integer(1, Routing.MAX_PARTITIONS)),
+            "How many partitions `partitionHash` spreads rows over.");
+    static final Setting<List<Routing.Count>> PARTITIONS_BY_TOPIC = TABLE.declare(
+            "canal.mq.dynamicTopicPartitionNum",
+            "",
+            "sales:16",
+            Routing::counts,
+            "The same for some topics, as `pattern:number`, separated by commas.");
+    static final Setting<List<Routing.Hash>> HASH = TABLE.declare(
+            "canal.mq.partitionHash",
+            "",
+            ".*\\..*:$pk$",
+            Routing::hashes,
+            "[Rules](kafka.md#partitions) that say what a row's partition is computed from.");
+    static final Setting<Boolean> HASH_SCHEMA = TABLE.declare(
+            "canal.mq.database.hash", "true", "false", Values::bool, "Whether the schema's name is part of that.");
+    static final Setting<Boolean> FLAT = TABLE.declare(
+            "canal.mq.flatMessage", "true", "false", Values::bool, "Write Canal's flat JSON; else its protobuf form.");
+    static final Setting<String> DIALECT = TABLE.declare(
+            "canal.mq.dialect",
+            "canal",
+            "flink",
+            Values.oneOf("canal", "flink"),
+            "`flink` writes JSON [for Flink's `canal-json`](kafka.md#flink), and implies `pg.requireFullIdentity`.");
+
+    private KafkaKeys() {}
+
+    /** In a cluster, a server that is deposed must not go on writing, which takes a transactional producer. */
+    static KafkaSettings read(String destination, Layer layer, Optional<String> cluster) {
+        boolean flink = layer.get(DIALECT).equals("flink");
+        String topic = layer.get(TOPIC);
+        DestinationLoader.refuse(flink && !layer.get(FLAT), FLAT, DIALECT.key() + " = flink", "Flink reads JSON");
+        require(!layer.get(BROKERS).isEmpty(), BROKERS, "canal.serverMode = kafka");
+        require(
+                layer.get(HASH).isEmpty()
+                        || layer.get(PARTITIONS).isPresent()
+                        || !layer.get(PARTITIONS_BY_TOPIC).isEmpty(),
+                PARTITIONS,
+                HASH.key());
+        Map<String, String> given = new TreeMap<>();
+        layer.flattened().keySet().stream()
+                .filter(key -> key.startsWith(PRODUCER))
+                .forEach(key -> given.put(
+                        key.substring(PRODUCER.length()), layer.get(new Setting<>(key, "", "", Values::text, ""))));
+        String id = given.getOrDefault(
+                "transactional.id",
+                cluster.map(zk -> "canal-pg-" + HexFormat.of().toHexDigits(zk.hashCode()))
+                        .orElse(""));
+        given.compute("transactional.id", (key, stated) -> id.isEmpty() ? null : id + "-" + destination);
+        return new KafkaSettings(
+                        new Routing(
+                                topic.isEmpty() ? destination : topic,
+                                layer.get(DYNAMIC_TOPIC),
+                                layer.get(PARTITION),
+                                layer.get(PARTITIONS).orElse(1),
+                                layer.get(PARTITIONS_BY_TOPIC),
+                                layer.get(HASH),
+                                layer.get(HASH_SCHEMA)),
+                        flink
+                                ? KafkaSettings.Dialect.FLINK
+                                : layer.get(FLAT) ? KafkaSettings.Dialect.CANAL : KafkaSettings.Dialect.PROTOBUF,
+                        given)
+                .checked();
+    }
+
+    /** Warnings of the producer's keys that have no effect. */
+    static List<String> review(Layer layer) {
+        List<String> warnings = new ArrayList<>();
+        layer.flattened().forEach((key, value) -> {
+            String own = key.substring(key.startsWith(PRODUCER) ? PRODUCER.length() : key.length());
+            String fixed = KafkaSettings.FIXED.get(own);
+            if (fixed != null && !fixed.equals(value.text())) {
+                warnings.add(value.place() + ": " + key + " is ignored, since changes could be lost or overtaken.");
+            } else if (!own.isEmpty() && !KafkaSettings.isKnown(own)) {
+                warnings.add(value.place() + ": " + key + " is passed on, but is no key of Kafka's producer.");
+            }
+        });
+        return warnings;
+    }
+
+    private static void require(boolean condition, Setting<?> setting, String by) {
+        if (!condition) {
+            throw new Failure(
+                    Failure.Code.BAD_SETTING,
+                    by + " needs " + setting.key() + ".",
+                    "write it as in " + setting.key() + " = " + setting.example());
+        }
+    }
+}

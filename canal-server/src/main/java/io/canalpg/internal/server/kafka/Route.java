@@ -1,0 +1,92 @@
+package io.canalpg.internal.server.kafka;
+
+import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.server.rows.Field;
+import io.canalpg.internal.server.rows.Image;
+import io.canalpg.internal.server.rows.RowImages;
+import io.canalpg.internal.server.rows.Rows;
+import io.canalpg.protocol.EventType;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/**
+ * Where one table's entries go.
+ *
+ * @param ddl the partition of its DDL
+ * @param home that of its rows, if there are no {@code columns} to hash
+ */
+record Route(String topic, int partitions, int ddl, int home, List<String> columns, int seed) {
+    private static final String KEY = "$pk$";
+
+    /** Each partition's pieces, in order. {@code warn} hears of a row that cannot be carried over whole. */
+    Map<Integer, List<Piece>> cut(Rows entry, Consumer<String> warn) {
+        if (entry.rows().isEmpty()) {
+            // These mean something only in order with the table's rows.
+            boolean withRows = entry.type() == EventType.TRUNCATE || entry.isSnapshot();
+            return (withRows && !columns.isEmpty()
+                            ? IntStream.range(0, partitions)
+                            : IntStream.of(withRows ? home : ddl))
+                    .boxed()
+                    .collect(Collectors.toMap(partition -> partition, partition -> List.of(Piece.whole(entry))));
+        }
+        if (columns.isEmpty()) {
+            return Map.of(home, List.of(Piece.whole(entry)));
+        }
+        Map<Integer, List<Piece>> pieces = new HashMap<>();
+        for (int i = 0; i < entry.rows().size(); i++) {
+            RowImages row = entry.rows().get(i);
+            int from = partitionOf(entry, row.subject(), row.subject());
+            int to = entry.type() == EventType.UPDATE ? partitionOf(entry, row.after(), row.before()) : from;
+            if (from == to) {
+                add(pieces, to, entry, entry.type(), i);
+                continue;
+            }
+            add(pieces, from, entry, EventType.DELETE, i);
+            add(pieces, to, entry, EventType.INSERT, i);
+            if (row.partial()) {
+                warn.accept("Rows of " + entry.table()
+                        + " have moved to another partition without their large values. Run ALTER TABLE "
+                        + Sql.table(entry.table()) + " REPLICA IDENTITY FULL; and then bin/canal snapshot.");
+            }
+        }
+        return pieces;
+    }
+
+    private static void add(Map<Integer, List<Piece>> pieces, int partition, Rows entry, EventType type, int row) {
+        List<Piece> own = pieces.computeIfAbsent(partition, first -> new ArrayList<>());
+        if (own.isEmpty() || own.get(own.size() - 1).type() != type) {
+            own.add(new Piece(entry, type, new ArrayList<>()));
+        }
+        own.get(own.size() - 1).rows().add(row);
+    }
+
+    /** A value that an update has left alone is taken from {@code earlier}. */
+    private int partitionOf(Rows entry, Image image, Image earlier) {
+        int hash = seed;
+        for (String column : columns) {
+            int found = 0;
+            for (Field field : earlier.fields()) {
+                if (column.equals(KEY) ? field.key() : field.name().equalsIgnoreCase(column)) {
+                    Image holder = image.indexOf(field.name()) < 0 ? earlier : image;
+                    hash ^= Objects.hashCode(holder.text(holder.indexOf(field.name())));
+                    found++;
+                }
+            }
+            if (found == 0 && !column.equals(KEY)) {
+                throw new Failure(
+                        Failure.Code.KAFKA_REFUSED,
+                        "canal.mq.partitionHash names column " + column + ", which the " + entry.type() + " of "
+                                + entry.table() + " at " + entry.header().getGtid() + " does not carry.",
+                        "hash that table by $pk$. Any other column needs REPLICA IDENTITY FULL from before the change.");
+            }
+        }
+        return Math.abs(hash % partitions);
+    }
+}

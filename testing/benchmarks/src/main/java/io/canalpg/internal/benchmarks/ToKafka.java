@@ -1,0 +1,97 @@
+package io.canalpg.internal.benchmarks;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.canalpg.internal.fixtures.Installation;
+import io.canalpg.internal.fixtures.KafkaBroker;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.LongSummaryStatistics;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+
+/** A backlog's way into one partition as JSON, timed by the broker's clock. The topic is read only afterwards, to count its rows. */
+record ToKafka(String name, Path checkout, KafkaBroker broker, boolean debezium) implements Contender {
+    private static final Duration QUIET = Duration.ofSeconds(3);
+
+    @Override
+    public Drained drain(Backlog backlog, String slot) throws IOException, InterruptedException {
+        TopicPartition topic = new TopicPartition(backlog.name() + "_" + slot, 0);
+        Map<String, Object> settings = Map.of("bootstrap.servers", broker.address(), "auto.offset.reset", "earliest");
+        try (Admin admin = Admin.create(settings);
+                KafkaConsumer<byte[], byte[]> consumer =
+                        new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
+            admin.createTopics(List.of(new NewTopic(topic.topic(), 1, (short) 1)
+                            .configs(Map.of("message.timestamp.type", "LogAppendTime"))))
+                    .all()
+                    .get();
+            consumer.assign(List.of(topic));
+            Usage usage = publish(backlog, slot, topic.topic(), consumer);
+            Duration time = count(backlog.rows(), topic, consumer);
+            admin.deleteTopics(List.of(topic.topic())).all().get();
+            return new Drained(time, usage);
+        } catch (ExecutionException e) {
+            throw new IOException(e);
+        }
+    }
+
+    private Usage publish(Backlog backlog, String slot, String topic, KafkaConsumer<byte[], byte[]> consumer)
+            throws IOException, InterruptedException {
+        if (debezium) {
+            try (ConsumerProcess engine = new Debezium(checkout, "pgoutput")
+                    .engine(backlog.database(), slot, backlog.rows(), broker.address(), topic)) {
+                awaitQuiet(consumer);
+                return Usage.of(engine.process().toHandle());
+            }
+        }
+        try (Installation daemon = ToOurClient.install(checkout, backlog.database(), slot)) {
+            daemon.configure(
+                    "canal.properties",
+                    List.of(
+                            "canal.serverMode = kafka",
+                            "kafka.bootstrap.servers = " + broker.address(),
+                            "canal.mq.topic = " + topic));
+            daemon.start();
+            awaitQuiet(consumer);
+            return Usage.of(daemon.process().orElseThrow());
+        }
+    }
+
+    private static void awaitQuiet(KafkaConsumer<byte[], byte[]> consumer) throws InterruptedException {
+        long before;
+        long end = 0;
+        do {
+            Thread.sleep(QUIET.toMillis());
+            before = end;
+            end = Collections.max(consumer.endOffsets(consumer.assignment()).values());
+        } while (end == 0 || end > before);
+    }
+
+    private static Duration count(long wanted, TopicPartition topic, KafkaConsumer<byte[], byte[]> consumer)
+            throws IOException {
+        ObjectMapper json = new ObjectMapper();
+        LongSummaryStatistics times = new LongSummaryStatistics();
+        long end = Collections.max(consumer.endOffsets(List.of(topic)).values());
+        long rows = 0;
+        while (consumer.position(topic) < end) {
+            for (ConsumerRecord<byte[], byte[]> message : consumer.poll(QUIET)) {
+                times.accept(message.timestamp());
+                JsonNode content = json.readTree(message.value());
+                rows += content.has("after") ? 1 : content.get("data").size();
+            }
+        }
+        if (rows != wanted) {
+            throw new IOException(rows + " rows came instead of " + wanted);
+        }
+        return Duration.ofMillis(times.getMax() - times.getMin());
+    }
+}

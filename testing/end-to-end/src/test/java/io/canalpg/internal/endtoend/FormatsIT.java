@@ -1,0 +1,176 @@
+package io.canalpg.internal.endtoend;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.canalpg.client.CanalClient;
+import io.canalpg.internal.fixtures.Database;
+import io.canalpg.internal.fixtures.Postgres;
+import io.canalpg.internal.fixtures.PostgresBinaries;
+import io.canalpg.internal.fixtures.Run;
+import io.canalpg.internal.fixtures.Scratch;
+import io.canalpg.internal.pg.catalog.Shape;
+import io.canalpg.internal.pg.catalog.TableHistory;
+import io.canalpg.internal.pg.failover.Readiness;
+import io.canalpg.internal.pg.failover.Restarts;
+import io.canalpg.internal.pg.snapshot.Copy;
+import io.canalpg.internal.pg.snapshot.SnapshotPlan;
+import io.canalpg.internal.protocol.Lsn;
+import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.TableName;
+import io.canalpg.internal.store.state.DataFolder;
+import io.canalpg.internal.store.state.Ledger;
+import io.canalpg.internal.store.state.StateStore;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** What each release has stored, under {@code testing/formats}, opens whole. A folder there is never changed once released. */
+class FormatsIT extends Product {
+    private static final Path FORMATS = CHECKOUT.resolve("testing/formats");
+
+    static Stream<Path> releases() throws IOException {
+        return Files.list(FORMATS);
+    }
+
+    @ParameterizedTest
+    @MethodSource("releases")
+    void subscribersGoOnFromTheirCursorsInTheLog(Path release) throws Exception {
+        Run.of("cp", "-R", release.resolve("data").toString(), daemon.home().toString())
+                .succeeded();
+        daemon.capture(
+                new Database(Scratch.port(), "postgres", "away", ""),
+                "canal.instance.store = file",
+                "canal.instance.pg.plugin = decoderbufs");
+        daemon.start();
+
+        try (CanalClient reader = client().subscriber("reader").connect()) {
+            assertThat(transaction(reader)).containsExactly("INSERT public.t {id=2, v=二}");
+            assertThat(transaction(reader)).singleElement().asString().contains("ADD n int");
+        }
+        db.execute("INSERT INTO t VALUES (1, 'one')", Files.readString(release.resolve("target.sql")));
+        Process apply = daemon.command("canal", "apply", "--follow-ddl", "--target=" + db.urlWithLogin())
+                .inheritIO()
+                .start();
+        try {
+            until(() -> db.column("SELECT t FROM t ORDER BY id").equals(List.of("(1,one,)", "(2,二,5)")));
+        } finally {
+            apply.destroyForcibly();
+        }
+        assertThat(canal("decode", release.resolve("recording").toString())).contains("id=2, v=二");
+    }
+
+    /** ZooKeeper's nodes hold the same bytes as these files. */
+    @ParameterizedTest
+    @MethodSource("releases")
+    void aSourceRemembersWhatItKnew(Path release) {
+        StateStore state = DataFolder.peek(release.resolve("data"), "example");
+
+        assertThat(new Ledger(state).slots()).containsExactly("canal_example");
+        TableHistory.Document tables =
+                state.read("tables-master", TableHistory.Document.class).orElseThrow();
+        assertThat(tables.primaryKeys()).extracting(TableHistory.Version::value).contains(List.of("id"));
+        assertThat(tables.layouts()).extracting(TableHistory.Version::table).contains(new TableName("public", "t"));
+        assertThat(state.read("tables-inferred", TableHistory.Document.class)
+                        .orElseThrow()
+                        .shapes())
+                .extracting(TableHistory.Version::value)
+                .containsExactly(new Shape(new TableName("public", "t"), 7));
+        assertThat(state.read("snapshots-master", SnapshotPlan.Document.class)
+                        .orElseThrow()
+                        .copies())
+                .extracting(Copy::condition)
+                .containsExactly("id > 0");
+        assertThat(state.read("standbys-master", Readiness.class)).hasValue(new Readiness(1));
+        assertThat(state.read("restarts-master", Restarts.class).orElseThrow().points())
+                .containsExactly(new Restarts.Point(new Lsn(256), 9));
+    }
+
+    @ParameterizedTest
+    @MethodSource("releases")
+    void theTriggerInTheSourceIsTakenOver(Path release) throws Exception {
+        db.execute("DROP TABLE t", Files.readString(release.resolve("source.sql")));
+        daemon.start();
+
+        try (CanalClient client = subscribe("s", "")) {
+            db.execute("ALTER TABLE t DROP n");
+            assertThat(transaction(client)).singleElement().asString().contains("ALTER TABLE t DROP n");
+        }
+    }
+
+    @Test
+    @EnabledIfSystemProperty(named = "formats.write", matches = "\\d+")
+    void writeThisRelease() throws Exception {
+        Path release =
+                Files.createDirectory(Files.createDirectories(FORMATS).resolve(System.getProperty("formats.write")));
+        Path bin = systemPostgres(PostgresBinaries.DECODERBUFS);
+        try (Postgres server = Postgres.launch(bin).allowDecoderbufs();
+                Connection writer = server.database("postgres").connect()) {
+            Database source = server.database("postgres");
+            Database target = server.newDatabase();
+            source.execute("CREATE TABLE t (id int PRIMARY KEY, v text)");
+            daemon.capture(
+                    source,
+                    "canal.instance.store = file",
+                    "canal.instance.pg.plugin = decoderbufs",
+                    "canal.instance.subscribers = reader,apply",
+                    "canal.instance.pg.recordTo = " + release.resolve("recording"));
+            daemon.start();
+            source.execute("INSERT INTO t VALUES (1, 'one')");
+            canal(
+                    "apply",
+                    "--follow-ddl",
+                    "--target=" + target.urlWithLogin(),
+                    "--source=" + source.urlWithLogin(),
+                    "--until-lsn=now");
+            try (CanalClient reader = subscribe("reader", "public\\.t")) {
+                transaction(reader);
+                source.execute(
+                        "INSERT INTO t VALUES (2, '二')", "ALTER TABLE t ADD n int", "UPDATE t SET n = 5 WHERE id = 2");
+                awaitStatus(daemon, "/store/put/rows", "^3$");
+            }
+            // The copy waits for this writer, and so is left over.
+            writer.createStatement().execute("BEGIN; INSERT INTO t VALUES (3)");
+            canal("snapshot", "--table=public.t", "--where=id > 0", "--no-wait");
+            daemon.stop();
+            dump(release.resolve("source.sql"), source.tool(bin.resolve("pg_dump"), "--schema-only"));
+            dump(
+                    release.resolve("target.sql"),
+                    target.tool(bin.resolve("pg_dump"), "--schema=canal_apply", "--inserts"));
+        }
+        Run.of(
+                        "cp",
+                        "-R",
+                        daemon.home().resolve("data/example").toString(),
+                        Files.createDirectory(release.resolve("data")).toString())
+                .succeeded();
+        StateStore state = DataFolder.peek(release.resolve("data"), "example");
+        state.write(
+                "tables-inferred",
+                new TableHistory.Document(
+                        List.of(),
+                        List.of(new TableHistory.Version<>(
+                                1, Position.START, new Shape(new TableName("public", "t"), 7))),
+                        List.of()));
+        state.write("standbys-master", new Readiness(1));
+        state.write("restarts-master", new Restarts(List.of(new Restarts.Point(new Lsn(256), 9))));
+    }
+
+    /** Without comments, and without psql's own commands. */
+    private static void dump(Path file, ProcessBuilder command) throws IOException, InterruptedException {
+        Files.write(
+                file,
+                Run.of(command, "")
+                        .succeeded()
+                        .output()
+                        .lines()
+                        .filter(line -> !line.matches("(--|\\\\).*|"))
+                        .toList());
+    }
+}

@@ -1,0 +1,338 @@
+package io.canalpg.internal.endtoend;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.canalpg.internal.fixtures.Installation;
+import io.canalpg.internal.fixtures.KafkaBroker;
+import io.canalpg.internal.fixtures.ZooKeeperServer;
+import io.canalpg.internal.protocol.wire.Messages;
+import io.canalpg.internal.protocol.wire.Packet;
+import io.canalpg.protocol.Entry;
+import io.canalpg.protocol.EntryType;
+import io.canalpg.protocol.RowChange;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.api.common.functions.util.ListCollector;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.formats.json.canal.CanalJsonDeserializationSchema;
+import org.apache.flink.table.api.DataTypes;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.DataType;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class KafkaIT extends Product {
+    private static final ObjectMapper JSON = new ObjectMapper();
+    private static KafkaBroker broker;
+
+    @BeforeAll
+    static void startBroker() throws Exception {
+        broker = new KafkaBroker(CHECKOUT);
+    }
+
+    @AfterAll
+    static void stopBroker() throws Exception {
+        broker.close();
+    }
+
+    @BeforeEach
+    void publish() throws IOException {
+        publish(daemon);
+    }
+
+    private void publish(Installation server) throws IOException {
+        server.configure(
+                "canal.properties",
+                List.of(
+                        "canal.serverMode = tcp,kafka",
+                        "kafka.bootstrap.servers = " + broker.address(),
+                        "canal.mq.topic = " + db.name()));
+    }
+
+    @Test
+    void theTopicsReplayEqualsTheTablesAcrossABrokerRestartAndKills() throws Exception {
+        db.execute(Writers.TABLES, "ALTER TABLE account REPLICA IDENTITY FULL");
+        set(
+                "canal.mq.dynamicTopic = .*\\..*",
+                "canal.mq.partitionsNum = 4",
+                "canal.mq.partitionHash = .*\\..*:$pk$",
+                "canal.instance.memory.buffer.size = 256",
+                "kafka.max.request.size = 30000");
+        daemon.start();
+        Writers writers = new Writers(db, 4);
+        try (writers) {
+            for (int round = 0; round < 3; round++) {
+                awaitPublishing(daemon);
+                if (round == 1) {
+                    broker.kill();
+                    awaitStatus(daemon, "/subscribers/0/state", "retrying");
+                    awaitStatus(daemon, "/warnings", "KAFKA_DOWN");
+                    broker.start();
+                    awaitPublishing(daemon);
+                }
+                daemon.kill();
+                daemon.start();
+            }
+        }
+        db.execute(
+                Writers.LARGE,
+                "UPDATE account SET id = id + 1000",
+                "INSERT INTO scratch SELECT gen_random_uuid() FROM generate_series(1, 20)",
+                "TRUNCATE scratch",
+                "INSERT INTO scratch VALUES (gen_random_uuid())");
+
+        awaitReplay("public_account", "balance", "SELECT id || ' ' || balance FROM account");
+        awaitReplay("public_journal", "amount", "SELECT id || ' ' || amount FROM journal");
+        awaitReplay("public_scratch", "id", "SELECT id || ' ' || id FROM scratch");
+    }
+
+    @Test
+    void aServerThatWakesUpDeposedCannotOverwriteWhatItsSuccessorHasPublished() throws Exception {
+        db.execute(Writers.TABLES, "ALTER TABLE account REPLICA IDENTITY FULL");
+        try (ZooKeeperServer zooKeeper = new ZooKeeperServer();
+                Installation other = Installation.unpack(CHECKOUT)) {
+            for (Installation server : List.of(daemon, other)) {
+                publish(server);
+                server.configure(
+                        "canal.properties",
+                        List.of("canal.zkServers = " + zooKeeper.address(), "canal.zookeeper.sessionTimeout = 3000"));
+                server.capture(db);
+                server.start();
+            }
+            db.execute("INSERT INTO t VALUES (1, 'first')");
+            awaitReplay(db.name(), "v", "SELECT id || ' ' || v FROM t");
+            daemon.signal("STOP");
+            db.execute("UPDATE t SET v = 'in its socket'");
+            awaitStatus(other, "/state", "streaming");
+            db.execute("UPDATE t SET v = 'last'");
+            awaitReplay(db.name(), "v", "SELECT id || ' ' || v FROM t");
+            daemon.signal("CONT");
+            awaitStatus(daemon, "/state", "standby");
+
+            assertThat(replay(db.name(), "v")).containsExactly("1 last");
+        }
+    }
+
+    @Test
+    void flatMessagesHaveCanalsShapeAndPartitionsOverSaslAndTls() throws Exception {
+        db.execute(
+                "CREATE SCHEMA shop; CREATE TABLE shop.\"订 单\" (id int PRIMARY KEY, ok boolean, note text); ALTER TABLE shop.\"订 单\" REPLICA IDENTITY FULL");
+        String login =
+                "kafka.sasl.jaas.config = org.apache.kafka.common.security.plain.PlainLoginModule required username=\"canal\" password=";
+        set(
+                "kafka.bootstrap.servers = " + broker.secureAddress(),
+                "kafka.security.protocol = SASL_SSL",
+                "kafka.sasl.mechanism = PLAIN",
+                "kafka.ssl.truststore.type = PEM",
+                "kafka.ssl.truststore.location = " + broker.certificate(),
+                "kafka.acks = 0",
+                "canal.mq.dynamicTopic = shop\\..*",
+                "canal.mq.partitionsNum = 8",
+                "canal.mq.partitionHash = shop\\..*:id",
+                login + "\"wrong-one\";");
+        assertThat(refused("check")).contains("SaslAuthenticationException").doesNotContain("wrong-one");
+        set(login + "\"half\" of-it;");
+        assertThat(refused("check")).contains("is no JAAS line").doesNotContain("of-it");
+        set(login + "\"" + KafkaBroker.PASSWORD + "\";");
+        String topic = "shop_-e8-ae-a2-20-e5-8d-95";
+        assertThat(canal("check"))
+                .contains("answers, with brokers: 1", topic + " is not there", "kafka.acks is ignored");
+        daemon.start();
+        db.execute("INSERT INTO shop.\"订 单\" VALUES (1, true, E'\"\\n')", "UPDATE shop.\"订 单\" SET ok = false");
+
+        until(() -> read(topic).size() == 2);
+        ConsumerRecord<byte[], byte[]> update = read(topic).get(1);
+        assertThat(update.partition()).isEqualTo(7);
+        assertThat(update.key()).isNull();
+        assertThat(new String(update.value(), UTF_8)
+                        .replaceAll("\"(es|id|ts)\":\\d{1,16},(?=\"[git])", "\"$1\":0,")
+                        .replaceAll("0{8}-[0-9A-F-]+", "G"))
+                .isEqualTo("""
+                {"data":[{"id":"1","ok":"0","note":"\\"\\u000a"}],"database":"shop","es":0,"gtid":"G","id":0,"isDdl":false,\
+                "mysqlType":{"id":"integer","ok":"boolean","note":"text"},"old":[{"ok":"1"}],"pkNames":["id"],"sql":"",\
+                "sqlType":{"id":4,"ok":16,"note":2005},"table":"订 单","ts":0,"type":"UPDATE"}""");
+        assertThat(daemon.log() + canal("status")).doesNotContain(KafkaBroker.PASSWORD);
+    }
+
+    @Test
+    void packetsAreSplitByRowsAndOneRowOverTheLimitStopsTheSinkUntilThatIsRaised() throws Exception {
+        try (Admin admin = Admin.create(Map.of("bootstrap.servers", broker.address()))) {
+            admin.createTopics(List.of(
+                            new NewTopic(db.name(), 1, (short) 1).configs(Map.of("max.message.bytes", "20000"))))
+                    .all()
+                    .get();
+        }
+        set("canal.mq.flatMessage = false", "kafka.max.request.size = 9000");
+        daemon.configure("canal.properties", List.of("canal.auto.scan.interval = 200ms"));
+        daemon.start();
+        db.execute("INSERT INTO t SELECT g, repeat('x', 1000) FROM generate_series(1, 200) g");
+        until(() -> packetRows().size() == 200);
+        assertThatThrownBy(() -> subscribe("kafka", "")).hasMessageContaining("output to Kafka");
+
+        db.execute("INSERT INTO t VALUES (201, repeat('y', 10000))", "INSERT INTO t VALUES (202, 'after')");
+        awaitStatus(
+                daemon,
+                "/subscribers/0",
+                "stopped.*INSERT of \\(id\\)=\\(201\\) in table public.t .* kafka.max.request.size is 9000");
+        assertThat(packetRows()).hasSize(200);
+
+        set("kafka.max.request.size = 1000000");
+        until(() -> packetRows().size() >= 202);
+        assertThat(packetRows()).isEqualTo(db.column("SELECT id FROM t ORDER BY id"));
+        db.execute("INSERT INTO t VALUES (203, repeat('y', 30000))");
+        awaitStatus(daemon, "/warnings", "max.message.bytes of topic " + db.name() + " is 20000");
+    }
+
+    @Test
+    void flinksOwnReaderGetsEveryTypeAndOperation() throws Exception {
+        db.execute("DROP TABLE t", """
+                CREATE TABLE t (id int PRIMARY KEY, ok boolean, s smallint, b bigint, r real, d float8, n numeric(12,2), v text, c char(3), raw bytea,
+                  day date, at time, local timestamp, instant timestamptz, u uuid, j jsonb, a int[])""", "INSERT INTO t (id) VALUES (2)");
+        set("canal.mq.dialect = flink", "canal.instance.snapshot = initial");
+        assertThat(daemon.run("startup.sh").output())
+                .contains("canal.mq.dialect = flink", "ALTER TABLE public.t REPLICA IDENTITY FULL");
+        db.execute("ALTER TABLE t REPLICA IDENTITY FULL");
+        daemon.start();
+        awaitStatus(daemon, "/sources/0/snapshot/tablesLeft", "^0$");
+        until(() -> read(db.name()).size() == 1);
+        db.execute(
+                """
+                INSERT INTO t VALUES (1, true, -3, 9007199254740993, 1.5, 'Infinity', 12.3, E'你"\\n', 'ab', '\\x00ff80', '2024-02-29', '03:04:05',
+                  '2024-01-02 03:04:05.123456', '2024-01-02 03:04:05.5+08', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '{"k": 1}', '{1,NULL}')""",
+                "ALTER TABLE t ADD later int; CREATE INDEX ON t (s)",
+                "UPDATE t SET ok = CASE id WHEN 1 THEN true ELSE false END, s = CASE id WHEN 1 THEN 4 END",
+                "DELETE FROM t WHERE id = 2",
+                "TRUNCATE t");
+        awaitStatus(daemon, "/warnings", "public.t has been truncated");
+
+        DataType type = DataTypes.ROW(
+                DataTypes.FIELD("id", DataTypes.INT()),
+                DataTypes.FIELD("ok", DataTypes.BOOLEAN()),
+                DataTypes.FIELD("s", DataTypes.SMALLINT()),
+                DataTypes.FIELD("b", DataTypes.BIGINT()),
+                DataTypes.FIELD("r", DataTypes.FLOAT()),
+                DataTypes.FIELD("d", DataTypes.DOUBLE()),
+                DataTypes.FIELD("n", DataTypes.DECIMAL(12, 2)),
+                DataTypes.FIELD("v", DataTypes.STRING()),
+                DataTypes.FIELD("c", DataTypes.CHAR(3)),
+                DataTypes.FIELD("raw", DataTypes.BYTES()),
+                DataTypes.FIELD("day", DataTypes.DATE()),
+                DataTypes.FIELD("at", DataTypes.TIME()),
+                DataTypes.FIELD("local", DataTypes.TIMESTAMP(6)),
+                DataTypes.FIELD("instant", DataTypes.TIMESTAMP_LTZ(6)),
+                DataTypes.FIELD("u", DataTypes.STRING()),
+                DataTypes.FIELD("j", DataTypes.STRING()),
+                DataTypes.FIELD("a", DataTypes.STRING()));
+        CanalJsonDeserializationSchema flink = CanalJsonDeserializationSchema.builder(
+                        type, List.of(), TypeInformation.of(RowData.class))
+                .build();
+        flink.open(null);
+        String rest = "9007199254740993,1.5,Infinity,12.30,你\"\n,ab ,[0, -1, -128],"
+                + LocalDate.of(2024, 2, 29).toEpochDay()
+                + ",11045000,2024-01-02T03:04:05.123456,2024-01-01T19:04:05.500,a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11,{\"k\": 1},{1,NULL})";
+        String nulls = ",null".repeat(15) + ")";
+        await().atMost(PATIENCE).untilAsserted(() -> {
+            List<RowData> rows = new ArrayList<>();
+            for (ConsumerRecord<byte[], byte[]> message : read(db.name())) {
+                flink.deserialize(message.value(), new ListCollector<>(rows));
+            }
+            assertThat(rows.stream().map(row -> ((GenericRowData) row).toString()))
+                    .containsExactly(
+                            "+I(2,null" + nulls,
+                            "+I(1,true,-3," + rest,
+                            "-U(2,null" + nulls,
+                            "+U(2,false" + nulls,
+                            "-U(1,true,-3," + rest,
+                            "+U(1,true,4," + rest,
+                            "-D(2,false" + nulls);
+        });
+    }
+
+    private void awaitPublishing(Installation server) throws Exception {
+        long before = status(server).at("/store/acknowledged/rows").asLong();
+        until(() -> status(server).at("/store/acknowledged/rows").asLong() > before + 50);
+    }
+
+    private void awaitReplay(String topic, String column, String query) throws SQLException {
+        List<String> expected = db.column(query).stream().sorted().toList();
+        await().atMost(PATIENCE).until(() -> replay(topic, column).equals(expected));
+    }
+
+    /** Each partition is replayed by itself, so a row that is stale in one shows. */
+    private static List<String> replay(String topic, String column) throws IOException {
+        Map<Integer, Map<String, String>> partitions = new HashMap<>();
+        for (ConsumerRecord<byte[], byte[]> message : read(topic)) {
+            Map<String, String> rows = partitions.computeIfAbsent(message.partition(), first -> new HashMap<>());
+            JsonNode flat = JSON.readTree(message.value());
+            String type = flat.get("type").asText();
+            rows.keySet().removeIf(key -> type.equals("TRUNCATE"));
+            for (int i = 0; i < flat.get("data").size(); i++) {
+                JsonNode row = flat.get("data").get(i);
+                rows.remove(
+                        flat.get("old").path(i).path("id").asText(row.get("id").asText()));
+                if (!type.equals("DELETE")) {
+                    rows.put(
+                            row.get("id").asText(),
+                            row.get("id").asText() + " " + row.get(column).asText());
+                }
+            }
+        }
+        return partitions.values().stream()
+                .flatMap(rows -> rows.values().stream())
+                .sorted()
+                .toList();
+    }
+
+    private List<String> packetRows() throws IOException {
+        List<String> ids = new ArrayList<>();
+        for (ConsumerRecord<byte[], byte[]> message : read(db.name())) {
+            for (var entry : Messages.parseFrom(
+                            Packet.parseFrom(message.value()).getBody())
+                    .getMessagesList()) {
+                if (Entry.parseFrom(entry).getEntryType() == EntryType.ROWDATA) {
+                    RowChange.parseFrom(Entry.parseFrom(entry).getStoreValue())
+                            .getRowDatasList()
+                            .forEach(row -> ids.add(row.getAfterColumns(0).getValue()));
+                }
+            }
+        }
+        return ids;
+    }
+
+    private static List<ConsumerRecord<byte[], byte[]>> read(String topic) {
+        List<ConsumerRecord<byte[], byte[]>> all = new ArrayList<>();
+        try (KafkaConsumer<byte[], byte[]> consumer = new KafkaConsumer<>(
+                Map.of("bootstrap.servers", broker.address(), "auto.offset.reset", "earliest", "fetch.max.wait.ms", 10),
+                new ByteArrayDeserializer(),
+                new ByteArrayDeserializer())) {
+            consumer.assign(consumer.partitionsFor(topic).stream()
+                    .map(found -> new TopicPartition(topic, found.partition()))
+                    .toList());
+            Map<TopicPartition, Long> ends = consumer.endOffsets(consumer.assignment());
+            while (ends.entrySet().stream().anyMatch(end -> consumer.position(end.getKey()) < end.getValue())) {
+                consumer.poll(Duration.ofMillis(100)).forEach(all::add);
+            }
+        }
+        return all;
+    }
+}
