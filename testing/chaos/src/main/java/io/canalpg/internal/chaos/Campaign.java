@@ -1,0 +1,169 @@
+package io.canalpg.internal.chaos;
+
+import io.canalpg.internal.fixtures.Bank;
+import io.canalpg.internal.fixtures.Installation;
+import io.canalpg.internal.fixtures.Scratch;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.random.RandomGenerator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Strikes in bursts, and after each waits for delivery to resume. The seed fixes the set-up, the faults and their pauses. Owned by the main thread. */
+final class Campaign {
+    private static final String USAGE = "Usage: testing/chaos.sh --seed N --seconds S [--soak]";
+    private static final Set<Fault> RECONNECTS = EnumSet.of(
+            Fault.DATABASE_LINK_CUT,
+            Fault.DATABASE_LINK_STALLED,
+            Fault.CLIENT_KILLED,
+            Fault.CLIENT_LINK_CUT,
+            Fault.ZOOKEEPER_LINK_CUT);
+
+    private final RandomGenerator random;
+    private final Stage stage;
+    private final @Nullable Soak soak;
+    private final List<Fault> possible;
+    private final long started = System.nanoTime();
+    private int faults;
+
+    private Campaign(RandomGenerator random, Stage stage, boolean soaks) {
+        this.random = random;
+        this.stage = stage;
+        this.soak = soaks ? new Soak() : null;
+        this.possible = Stream.of(Fault.values())
+                .filter(fault -> fault.suits(stage.setup) && (!soaks || RECONNECTS.contains(fault)))
+                .toList();
+    }
+
+    public static void main(String[] args) throws Exception {
+        Matcher options = Pattern.compile("--seed (-?\\d{1,18}) --seconds (\\d{1,6})( --soak)?")
+                .matcher(String.join(" ", List.of(args).subList(1, args.length)));
+        if (!options.matches()) {
+            System.err.println(USAGE);
+            System.exit(2);
+        }
+        long seed = Long.parseLong(options.group(1));
+        Path checkout = Path.of(args[0]);
+        Path records = checkout.resolve("testing/chaos/target/seed-" + seed);
+        Scratch.delete(records);
+        RandomGenerator random = new SplittableRandom(seed);
+        Setup setup = Setup.of(random);
+        System.out.println("Seed " + seed + ": " + setup);
+        int violations = 0;
+        int faults;
+        try (Stage stage = new Stage(setup, checkout, Files.createDirectories(records))) {
+            Campaign campaign = new Campaign(random, stage, options.group(3) != null);
+            try {
+                campaign.run(Duration.ofSeconds(Long.parseLong(options.group(2))));
+            } catch (Exception e) {
+                // A script that fails, or a database that cannot stop, counts as much as a lost row.
+                violations++;
+                System.out.println(
+                        "VIOLATION with seed " + seed + ": " + (e instanceof Violation ? e.getMessage() : e));
+                System.out.println("The subscribers' histories and the logs are in " + records);
+            }
+            stage.saveLogs(records);
+            faults = campaign.faults;
+        } catch (Exception e) {
+            System.out.println("Seed " + seed + " could not be set up or cleared away: " + e);
+            System.exit(1);
+            return;
+        }
+        System.out.println("Seed " + seed + ": " + faults + " faults, " + violations + " violations");
+        System.exit(violations);
+    }
+
+    private void run(Duration length) throws Exception {
+        if (stage.disks.isEmpty()) {
+            System.out.println("This user may not mount a file system, so no disk is filled.");
+        }
+        Bank bank = new Bank(stage.databases::current, random.nextLong(), 2, Duration.ofMillis(40), true);
+        try (bank) {
+            while (elapsed().compareTo(length) < 0) {
+                burst();
+                if (soak != null) {
+                    soak.sample(stage, elapsed());
+                }
+            }
+        }
+        Wait.until("the snapshot ends", () -> stage.clients.stream().allMatch(client -> client.checker.isComplete()));
+        stage.awaitDelivery();
+        for (Map.Entry<String, List<String>> table : Model.COLUMNS.entrySet()) {
+            List<String> committed = stage.databases
+                    .current()
+                    .column("SELECT concat_ws(',', " + String.join(", ", table.getValue()) + ") FROM "
+                            + table.getKey());
+            stage.clients.forEach(client -> client.checker.requireEqual(table.getKey(), committed));
+        }
+        stage.clients.forEach(client -> report(
+                client.checker.changes() + " changes equal the tables; " + client.checker.repeats() + " repeats"));
+        if (soak != null) {
+            soak.requireFlat();
+        }
+    }
+
+    private void burst() throws Exception {
+        List<Fault> chosen = choose();
+        Wait.until("a daemon streams", () -> stage.active().isPresent());
+        if (chosen.contains(Fault.DATABASE_FAILOVER)) {
+            // Nothing is promised for a failover before that.
+            Wait.until(
+                    "the standby is made ready",
+                    () -> stage.whoSays("\"failoverProtected\":true").isPresent());
+        }
+        Installation daemon = stage.active().orElse(stage.daemons.get(0));
+        if (random.nextInt(8) == 0 && stage.setup.snapshot()) {
+            report("snapshot: exit "
+                    + daemon.run("canal", "snapshot", "--table=public.account,public.customer", "--no-wait")
+                            .exitCode());
+        }
+        if (chosen.stream().anyMatch(fault -> fault.endangersCursors)) {
+            stage.clients.forEach(client -> client.checker.cursorsUnsafeFrom(System.currentTimeMillis()));
+        }
+        Map<Fault, Fault.Remedy> remedies = new EnumMap<>(Fault.class);
+        Client client = stage.clients.get(random.nextInt(stage.clients.size()));
+        for (Fault fault : chosen) {
+            Thread.sleep(random.nextInt(400));
+            if (fault != Fault.FULL_DISK || !stage.disks.isEmpty()) {
+                report(fault.name());
+                remedies.put(fault, fault.strike(stage, daemon, client));
+                faults++;
+            }
+        }
+        // Some outlast a ZooKeeper session.
+        Thread.sleep(random.nextInt(random.nextInt(4) == 0 ? 6000 : 1000));
+        for (Fault.Remedy remedy : remedies.values()) {
+            remedy.apply();
+        }
+        stage.awaitDelivery();
+        stage.clients.forEach(each -> each.checker.cursorsSafeFrom(System.currentTimeMillis()));
+        report("delivering");
+    }
+
+    private List<Fault> choose() {
+        Map<Fault.Victim, Fault> chosen = new LinkedHashMap<>();
+        for (int draws = random.nextInt(1, 9); draws > 0; draws--) {
+            Fault fault = possible.get(random.nextInt(possible.size()));
+            chosen.putIfAbsent(fault.victim, fault);
+        }
+        return List.copyOf(chosen.values());
+    }
+
+    private Duration elapsed() {
+        return Duration.ofNanos(System.nanoTime() - started);
+    }
+
+    private static void report(String what) {
+        System.out.printf("%tT.%<tL %s%n", System.currentTimeMillis(), what);
+    }
+}

@@ -1,0 +1,43 @@
+package io.canalpg.internal.chaos;
+
+import java.util.List;
+import java.util.random.RandomGenerator;
+
+/** What a seed runs. */
+record Setup(int version, String plugin, String store, boolean cluster, boolean standby, boolean snapshot) {
+
+    static Setup of(RandomGenerator random) {
+        boolean decoderbufs = random.nextInt(4) == 0;
+        // Before 16 an operator would have to copy the slot.
+        boolean standby = !decoderbufs && random.nextBoolean();
+        return new Setup(
+                decoderbufs ? 15 : random.nextInt(standby ? 16 : 13, 19),
+                decoderbufs ? "decoderbufs" : "pgoutput",
+                random.nextBoolean() ? "file" : "memory",
+                random.nextBoolean(),
+                standby,
+                random.nextBoolean());
+    }
+
+    /** The ring is smaller than the larger transactions, and the first snapshot lasts long enough to be hit. */
+    List<String> instanceProperties() {
+        return List.of(
+                "canal.instance.pg.plugin = " + plugin,
+                "canal.instance.store = " + store,
+                "canal.instance.store.maxBytes = 64MB",
+                "canal.instance.store.maxAge = 10s",
+                "canal.instance.snapshot = " + (snapshot ? "initial" : "never"),
+                "canal.instance.snapshot.chunkBytes = 64KB",
+                "canal.instance.snapshot.maxBytesPerSecond = 200KB",
+                "canal.instance.subscribers = " + String.join(",", Stage.SUBSCRIBERS),
+                "canal.instance.memory.buffer.size = 128",
+                "canal.instance.network.soTimeout = 4",
+                "canal.instance.detecting.interval.time = 500ms");
+    }
+
+    @Override
+    public String toString() {
+        return "PostgreSQL " + version + ", " + plugin + ", " + store + " store" + (cluster ? ", cluster" : "")
+                + (standby ? ", standby" : "") + (snapshot ? ", snapshot" : "");
+    }
+}

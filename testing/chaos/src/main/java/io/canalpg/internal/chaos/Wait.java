@@ -1,0 +1,21 @@
+package io.canalpg.internal.chaos;
+
+import java.time.Duration;
+import java.util.concurrent.Callable;
+
+/** Waiting for something that is promised. */
+final class Wait {
+    private static final Duration PATIENCE = Duration.ofSeconds(90);
+
+    private Wait() {}
+
+    static void until(String promise, Callable<Boolean> kept) throws Exception {
+        long start = System.nanoTime();
+        while (!kept.call()) {
+            if (System.nanoTime() - start > PATIENCE.toNanos()) {
+                throw new Violation(promise, "not within " + PATIENCE.toSeconds() + " s");
+            }
+            Thread.sleep(25);
+        }
+    }
+}

@@ -1,0 +1,89 @@
+package io.canalpg.internal.fuzz;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.canalpg.internal.fixtures.Scratch;
+import io.canalpg.internal.pg.catalog.TableHistory;
+import io.canalpg.internal.pg.snapshot.SnapshotPlan;
+import io.canalpg.internal.store.Filter;
+import io.canalpg.internal.store.MemoryStore;
+import io.canalpg.internal.store.Progress;
+import io.canalpg.internal.store.Store;
+import io.canalpg.internal.store.state.DataFolder;
+import io.canalpg.internal.store.state.Ledger;
+import io.canalpg.internal.store.state.StateStore;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.zip.CRC32C;
+
+/** A stored document of each kind. Its checksum is put right first, if it is JSON with a content. */
+final class StateDocuments implements Subject {
+    static final Path STORED = Path.of("../formats/1/data/example");
+
+    private static final ObjectMapper JSON = new ObjectMapper();
+    private static final List<String> NAMES = List.of("cursors", "tables-master", "snapshots-master");
+
+    private final Path folder = Scratch.folder("canal-pg-fuzz-");
+
+    StateDocuments() throws IOException {}
+
+    @Override
+    public List<byte[]> samples() throws IOException {
+        List<byte[]> samples = new ArrayList<>();
+        for (String name : NAMES) {
+            samples.add(Files.readAllBytes(STORED.resolve(name + ".json")));
+        }
+        return samples;
+    }
+
+    @Override
+    public void parse(byte[] input) throws IOException {
+        Files.write(folder.resolve("cursors.json"), resealed(input));
+        StateStore state = DataFolder.peek(folder, ".");
+        String text = new String(input, UTF_8);
+        if (text.contains("primaryKeys")) {
+            state.read("cursors", TableHistory.Document.class)
+                    .map(saved -> new TableHistory(saved, document -> {}))
+                    .ifPresent(TableHistory::save);
+        } else if (text.contains("nextId")) {
+            state.read("cursors", SnapshotPlan.Document.class)
+                    .map(saved -> new SnapshotPlan(saved, document -> {}))
+                    .ifPresent(SnapshotPlan::save);
+        } else {
+            Progress saved = new Ledger(state).progress();
+            saved.highest("master");
+            try (Store store = new MemoryStore(
+                    new Store.Capacity(8, 1000),
+                    new Progress(saved.checkpoints(), saved.subscribers(), saved.batchIdFloor(), null),
+                    filter -> Filter.ALL)) {
+                store.progress();
+                store.status();
+            }
+        }
+    }
+
+    private static byte[] resealed(byte[] input) {
+        try {
+            if (JSON.readTree(input) instanceof ObjectNode envelope) {
+                CRC32C checksum = new CRC32C();
+                checksum.update(JSON.writeValueAsBytes(envelope.path("content")));
+                return JSON.writeValueAsBytes(
+                        envelope.put("crc32c", HexFormat.of().toHexDigits((int) checksum.getValue())));
+            }
+            return input;
+        } catch (IOException e) {
+            return input;
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        Scratch.delete(folder);
+    }
+}

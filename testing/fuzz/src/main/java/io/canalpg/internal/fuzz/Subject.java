@@ -1,0 +1,42 @@
+package io.canalpg.internal.fuzz;
+
+import io.canalpg.internal.protocol.Failure;
+import java.io.IOException;
+import java.util.List;
+
+/** A parser, with as much around it as its output reaches. Owned by one thread. */
+interface Subject extends AutoCloseable {
+    /** May throw a {@link Failure}. Anything else is a finding. */
+    void parse(byte[] input) throws Exception;
+
+    /** Sound input to start from. */
+    List<byte[]> samples() throws Exception;
+
+    @Override
+    void close() throws IOException;
+
+    static Subject named(String name) throws Exception {
+        return switch (name) {
+            case "pgoutput" -> new PluginMessages(false);
+            case "decoderbufs" -> new PluginMessages(true);
+            case "frames" -> new ClientFrames();
+            case "log" -> new LogSegment();
+            case "state" -> new StateDocuments();
+            case "configuration" -> new Configuration();
+            default -> throw new IllegalArgumentException("no parser is named " + name);
+        };
+    }
+
+    /** Returns whether it was taken without an error. */
+    default boolean accepts(byte[] input) throws Exception {
+        try {
+            parse(input);
+            return true;
+        } catch (Failure e) {
+            if (e.code() == Failure.Code.INTERNAL) {
+                throw e;
+            }
+            return false;
+        }
+    }
+}
