@@ -75,7 +75,12 @@ final class KafkaKeys {
     static KafkaSettings read(String destination, Layer layer, Optional<String> cluster) {
         boolean flink = layer.get(DIALECT).equals("flink");
         String topic = layer.get(TOPIC);
-        DestinationLoader.refuse(flink && !layer.get(FLAT), FLAT, DIALECT.key() + " = flink", "Flink reads JSON");
+        Contradictions.refuse(flink && !layer.get(FLAT), FLAT, DIALECT.key() + " = flink", "Flink reads JSON");
+        Contradictions.refuse(
+                flink && layer.get(CaptureKeys.TIME_ZONE).isPresent(),
+                CaptureKeys.TIME_ZONE,
+                DIALECT.key() + " = flink",
+                "Flink needs instants");
         require(!layer.get(BROKERS).isEmpty(), BROKERS, "canal.serverMode = kafka");
         require(
                 layer.get(HASH).isEmpty()

@@ -34,7 +34,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -344,10 +343,7 @@ public final class LiveDestination implements Destination {
                         .flatMap(source -> source.source().snapshots().status().problems().stream())
                         .toList());
         if (sink != null) {
-            health.standingWarnings(
-                    "kafka",
-                    Stream.concat(sinkTrouble().map(Failure::getMessage).stream(), sink.warnings().stream())
-                            .toList());
+            health.standingWarnings("kafka", sink.review());
         }
         // Nobody could be connected while the destination was down.
         config.subscriberExpiry()

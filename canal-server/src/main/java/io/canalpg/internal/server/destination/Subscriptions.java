@@ -4,6 +4,7 @@ import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.SeekTarget;
 import io.canalpg.internal.server.config.DestinationConfig;
 import io.canalpg.internal.server.filter.TablePatterns;
+import io.canalpg.internal.server.kafka.KafkaSettings;
 import io.canalpg.internal.store.Filter;
 import io.canalpg.internal.store.Holder;
 import io.canalpg.internal.store.Progress;
@@ -73,7 +74,9 @@ record Subscriptions(DestinationConfig config, Store store, Ledger ledger, Healt
             throw new Failure(
                     Failure.Code.BAD_REQUEST,
                     "subscriber " + subscriber + " is reserved.",
-                    "take it out of canal.instance.subscribers first.");
+                    config.kafka().isPresent() && subscriber.equals(KafkaSettings.SUBSCRIBER)
+                            ? "take kafka out of canal.serverMode first."
+                            : "take it out of canal.instance.subscribers first.");
         }
         requireKnown(subscriber);
         store.unsubscribe(subscriber);

@@ -7,6 +7,7 @@ import com.google.protobuf.UnsafeByteOperations;
 import io.canalpg.internal.protocol.EncodedEntry;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.TableName;
+import io.canalpg.internal.server.rows.Field;
 import io.canalpg.internal.server.rows.RowScanner;
 import io.canalpg.internal.server.rows.Rows;
 import io.canalpg.internal.store.Delivery;
@@ -43,15 +44,18 @@ final class Composer {
     private final Consumer<String> warn;
     private final RowScanner scanner = new RowScanner();
     private final Map<TableName, Route> routes = new HashMap<>();
+    private final Map<TableName, List<String>> hashedBy = new HashMap<>();
+    private final boolean forFlink;
     private final Map<TopicPartition, Draft> drafts = new LinkedHashMap<>();
     private List<ProducerRecord<byte[], byte[]>> records = new ArrayList<>();
     private long batchId;
 
     Composer(KafkaSettings settings, Topics topics, Consumer<String> warn) {
         this.routing = settings.routing();
+        this.forFlink = settings.dialect() == KafkaSettings.Dialect.FLINK;
         this.format = settings.dialect() == KafkaSettings.Dialect.PROTOBUF
                 ? new PacketFormat(routing.isSingle())
-                : new FlatFormat(settings.dialect() == KafkaSettings.Dialect.FLINK);
+                : new FlatFormat(forFlink);
         this.topics = topics;
         this.warn = warn;
     }
@@ -66,8 +70,8 @@ final class Composer {
             if (format.carries(entry)) {
                 add(entry);
             } else if (entry.type() == EventType.TRUNCATE) {
-                warn.accept("Table " + entry.table()
-                        + " has been truncated, which Flink's format cannot say. Its readers keep the old rows.");
+                warn.accept("Table " + entry.table() + (entry.isSnapshot() ? " is copied anew" : " has been truncated")
+                        + ", which Flink's format cannot say. Its readers keep the old rows.");
             }
         }
         drafts.forEach(this::finish);
@@ -77,12 +81,30 @@ final class Composer {
     private void add(Rows entry) throws InterruptedException {
         if (routes.size() > MAX_ROUTES) {
             routes.clear();
+            hashedBy.clear();
         }
         Route route = routes.computeIfAbsent(entry.table(), routing::routeOf);
+        if (!route.columns().isEmpty() && !entry.rows().isEmpty()) {
+            reviewHash(entry.table(), route.hashed(entry));
+        }
         Topics.Limit limit = topics.prepare(route.topic());
         route.cut(entry, warn)
                 .forEach((partition, pieces) ->
                         pieces.forEach(piece -> add(piece, new TopicPartition(route.topic(), partition), limit)));
+    }
+
+    private void reviewHash(TableName table, List<Field> hashed) {
+        List<String> names = hashed.stream().map(Field::name).toList();
+        List<String> before = hashedBy.put(table, names);
+        if (before != null && !before.equals(names)) {
+            warn.accept(
+                    "Table " + table + " was partitioned by " + before + ", and is now by " + names
+                            + ". Unless that is a renaming, its earlier rows are stale in their partitions: take a new topic and a snapshot.");
+        } else if (before == null && forFlink && !hashed.stream().allMatch(Field::key)) {
+            warn.accept(
+                    "Table " + table
+                            + " is partitioned by more than its key, so Flink may read the changes of one key out of order. Hash it by $pk$.");
+        }
     }
 
     private void add(Piece piece, TopicPartition place, Topics.Limit limit) {

@@ -2,7 +2,9 @@ package io.canalpg.internal.server.kafka;
 
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -10,6 +12,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,6 +22,7 @@ import org.jspecify.annotations.Nullable;
 final class Courier implements AutoCloseable {
     private static final int MAX_BATCHES_UNDERWAY = 1000;
     private static final long COMMIT_PERIOD_NANOS = Duration.ofMillis(100).toNanos();
+    private static final long REMEMBERED_NANOS = Duration.ofMinutes(10).toNanos();
     private static final int BATCHES_WORTH_A_COMMIT = 8;
 
     private final KafkaProducer<byte[], byte[]> producer;
@@ -28,6 +32,7 @@ final class Courier implements AutoCloseable {
     /** What is to run when the open transaction has committed. */
     private final List<Runnable> uncommitted = new ArrayList<>();
 
+    private final Map<TopicPartition, Long> lastSentNanos = new HashMap<>();
     private long begunNanos;
 
     Courier(KafkaSettings settings) {
@@ -64,10 +69,11 @@ final class Courier implements AutoCloseable {
                 producer.send(message, (place, e) -> {
                     if (e == null) {
                         step.run();
-                    } else if (failure.compareAndSet(null, e)) {
-                        producer.close(Duration.ZERO);
+                    } else {
+                        abandon(e);
                     }
                 });
+                awaitIfFirst(new TopicPartition(message.topic(), message.partition()));
             }
         } catch (IllegalStateException | KafkaException e) {
             rethrow();
@@ -80,6 +86,23 @@ final class Courier implements AutoCloseable {
         }
         if (uncommitted.size() >= BATCHES_WORTH_A_COMMIT || System.nanoTime() - begunNanos > COMMIT_PERIOD_NANOS) {
             commit();
+        }
+    }
+
+    /** A broker takes any sequence number from a producer that it does not remember, so a second batch could overtake a first that it refuses. */
+    private void awaitIfFirst(TopicPartition place) {
+        long now = System.nanoTime();
+        Long last = lastSentNanos.put(place, now);
+        if (!transactional && (last == null || now - last > REMEMBERED_NANOS)) {
+            producer.flush();
+            rethrow();
+        }
+    }
+
+    /** From any thread. */
+    void abandon(Exception why) {
+        if (failure.compareAndSet(null, why)) {
+            producer.close(Duration.ZERO);
         }
     }
 
@@ -98,10 +121,6 @@ final class Courier implements AutoCloseable {
         commit();
         producer.flush();
         rethrow();
-    }
-
-    boolean isIdle() {
-        return room.availablePermits() == MAX_BATCHES_UNDERWAY;
     }
 
     private void rethrow() {

@@ -106,7 +106,7 @@ final class FlatFormat implements Format {
                     Failure.Code.PARTIAL_ROW,
                     piece + " lacks the whole old row, which Flink needs.",
                     "run ALTER TABLE " + Sql.table(piece.entry().table())
-                            + " REPLICA IDENTITY FULL; and pass what is stored with bin/canal rewind.");
+                            + " REPLICA IDENTITY FULL; and get past this change with bin/canal rewind, or for a while with canal.mq.dialect = canal.");
         }
         for (int i = 0; i < after.fields().size() && !forFlink; i++) {
             if (after.isUpdated(i)) {
@@ -141,7 +141,7 @@ final class FlatFormat implements Format {
         out.add('"');
         int offset = image.offset(column);
         int length = image.length(column);
-        if (forFlink && field.sqlType() == Types.BOOLEAN) {
+        if (forFlink && (field.sqlType() == Types.BOOLEAN || field.sqlType() == Types.BIT)) {
             out.add(String.valueOf(image.bytes()[offset] == '1'));
         } else if (forFlink && field.sqlType() == Types.BLOB) {
             out.add(Base64.getEncoder().encode(image.binary(column)));

@@ -7,14 +7,17 @@ import io.canalpg.internal.store.Demand;
 import io.canalpg.internal.store.Feed;
 import java.time.Duration;
 import java.util.List;
+import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.errors.InterruptException;
@@ -41,7 +44,12 @@ public final class KafkaSink implements AutoCloseable {
     private final CountDownLatch closing = new CountDownLatch(1);
     private final Set<String> warnings = new CopyOnWriteArraySet<>();
     private volatile @Nullable Failure failure;
-    /** When it last got anywhere, or had nothing to do. */
+    /** The batches that the brokers have yet to acknowledge. */
+    private final NavigableSet<Long> underway = new ConcurrentSkipListSet<>();
+
+    private volatile Runnable onStall = () -> {};
+
+    /** When its cursor last moved, or it had nothing to do. */
     private volatile long movedAtNanos = System.nanoTime();
 
     /** {@code proveElected} throws if this server has been deposed. */
@@ -69,15 +77,21 @@ public final class KafkaSink implements AutoCloseable {
                                                 "check that the brokers run, and that enough replicas are in sync. Changes are kept meanwhile.")));
     }
 
-    /** What consumers cannot tell from the messages. */
-    public List<String> warnings() {
-        return List.copyOf(warnings);
+    /** To be called now and then. Returns its trouble, and what consumers cannot tell from the messages. */
+    public List<String> review() {
+        Optional<Failure> trouble = trouble();
+        if (trouble.isPresent() && !underway.isEmpty()) {
+            onStall.run();
+        }
+        return Stream.concat(trouble.map(Failure::getMessage).stream(), warnings.stream())
+                .toList();
     }
 
     private void run() {
         try {
             do {
                 attempt();
+                underway.clear();
                 feed.rollBackAll();
             } while (!closing.await(backoff.nextMillis(), TimeUnit.MILLISECONDS));
         } catch (InterruptedException | InterruptException e) {
@@ -88,6 +102,7 @@ public final class KafkaSink implements AutoCloseable {
     private void attempt() throws InterruptedException {
         try (Topics topics = new Topics(settings);
                 Courier courier = new Courier(settings)) {
+            onStall = () -> topics.lookForDeleted(courier::abandon);
             topics.brokers();
             courier.fenceOthers();
             // In this order, whoever is elected later also fences later.
@@ -123,8 +138,9 @@ public final class KafkaSink implements AutoCloseable {
                 throw e;
             }
             if (!batch.entries().isEmpty()) {
+                underway.add(batch.batchId());
                 courier.send(records, () -> delivered(batch.batchId()));
-            } else if (courier.isIdle()) {
+            } else if (underway.isEmpty()) {
                 moved();
             }
         }
@@ -157,7 +173,10 @@ public final class KafkaSink implements AutoCloseable {
 
     private void delivered(long batchId) {
         feed.acknowledge(batchId);
-        moved();
+        underway.remove(batchId);
+        if (underway.lower(batchId) == null) {
+            moved();
+        }
     }
 
     private void moved() {

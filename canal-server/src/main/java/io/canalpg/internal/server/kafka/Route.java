@@ -59,6 +59,17 @@ record Route(String topic, int partitions, int ddl, int home, List<String> colum
         return pieces;
     }
 
+    /** Those of an entry's columns that decide the partition. */
+    List<Field> hashed(Rows entry) {
+        return entry.fields().stream()
+                .filter(field -> columns.stream().anyMatch(column -> names(column, field)))
+                .toList();
+    }
+
+    private static boolean names(String column, Field field) {
+        return column.equals(KEY) ? field.key() : field.name().equalsIgnoreCase(column);
+    }
+
     private static void add(Map<Integer, List<Piece>> pieces, int partition, Rows entry, EventType type, int row) {
         List<Piece> own = pieces.computeIfAbsent(partition, first -> new ArrayList<>());
         if (own.isEmpty() || own.get(own.size() - 1).type() != type) {
@@ -73,7 +84,7 @@ record Route(String topic, int partitions, int ddl, int home, List<String> colum
         for (String column : columns) {
             int found = 0;
             for (Field field : earlier.fields()) {
-                if (column.equals(KEY) ? field.key() : field.name().equalsIgnoreCase(column)) {
+                if (names(column, field)) {
                     Image holder = image.indexOf(field.name()) < 0 ? earlier : image;
                     hash ^= Objects.hashCode(holder.text(holder.indexOf(field.name())));
                     found++;
@@ -84,7 +95,7 @@ record Route(String topic, int partitions, int ddl, int home, List<String> colum
                         Failure.Code.KAFKA_REFUSED,
                         "canal.mq.partitionHash names column " + column + ", which the " + entry.type() + " of "
                                 + entry.table() + " at " + entry.header().getGtid() + " does not carry.",
-                        "hash that table by $pk$. Any other column needs REPLICA IDENTITY FULL from before the change.");
+                        "hash that table by $pk$, into a new topic and with a snapshot. Any other column needs REPLICA IDENTITY FULL from before the change.");
             }
         }
         return Math.abs(hash % partitions);

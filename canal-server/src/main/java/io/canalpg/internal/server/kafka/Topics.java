@@ -8,13 +8,14 @@ import io.canalpg.internal.protocol.TableName;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
+import java.util.function.Consumer;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AdminClientConfig;
 import org.apache.kafka.clients.admin.ConfigEntry;
@@ -28,7 +29,7 @@ import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.TopicExistsException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
-/** What the brokers say of topics. Owned by one thread. */
+/** What the brokers say of topics. Owned by one thread, but for {@link #lookForDeleted}. */
 public final class Topics implements AutoCloseable {
     private static final String PATIENCE_MILLIS = "10000";
 
@@ -37,7 +38,7 @@ public final class Topics implements AutoCloseable {
 
     private final KafkaSettings settings;
     private final Admin admin;
-    private final Map<String, Limit> ready = new HashMap<>();
+    private final Map<String, Limit> ready = new ConcurrentHashMap<>();
 
     Topics(KafkaSettings settings) {
         Map<String, Object> config = settings.producer();
@@ -124,6 +125,18 @@ public final class Topics implements AutoCloseable {
             ready.put(name, limit);
         }
         return limit;
+    }
+
+    /** A producer waits for ever for a topic that has been deleted. Any thread may ask, and is not held up. */
+    @SuppressWarnings("FutureReturnValueIgnored") // any other failure says nothing of the topic
+    void lookForDeleted(Consumer<Exception> found) {
+        admin.describeTopics(List.copyOf(ready.keySet()))
+                .topicNameValues()
+                .forEach((name, answer) -> answer.whenComplete((topic, e) -> {
+                    if (e instanceof UnknownTopicOrPartitionException) {
+                        found.accept(new KafkaException("topic " + name + " has been deleted"));
+                    }
+                }));
     }
 
     private void provide(String name) throws InterruptedException {

@@ -110,7 +110,7 @@ class KafkaIT extends Product {
     void aServerThatWakesUpDeposedCannotOverwriteWhatItsSuccessorHasPublished() throws Exception {
         db.execute(Writers.TABLES, "ALTER TABLE account REPLICA IDENTITY FULL");
         try (ZooKeeperServer zooKeeper = new ZooKeeperServer();
-                Installation other = Installation.unpack(CHECKOUT)) {
+                Installation other = unpack()) {
             for (Installation server : List.of(daemon, other)) {
                 publish(server);
                 server.configure(
@@ -201,6 +201,43 @@ class KafkaIT extends Product {
         assertThat(packetRows()).isEqualTo(db.column("SELECT id FROM t ORDER BY id"));
         db.execute("INSERT INTO t VALUES (203, repeat('y', 30000))");
         awaitStatus(daemon, "/warnings", "max.message.bytes of topic " + db.name() + " is 20000");
+    }
+
+    @Test
+    void aFirstBatchThatIsRefusedIsNotOvertakenAndADeletedTopicIsMadeAgain() throws Exception {
+        try (Admin admin = Admin.create(Map.of("bootstrap.servers", broker.address()))) {
+            admin.createTopics(List.of(
+                            new NewTopic(db.name(), 1, (short) 1).configs(Map.of("max.message.bytes", "20000"))))
+                    .all()
+                    .get();
+            set("kafka.batch.size = 40000");
+            daemon.start();
+            db.execute(
+                    "INSERT INTO t SELECT g, repeat('x', 15000) FROM generate_series(1, 4) g; UPDATE t SET v = 'last' WHERE id = 4");
+            awaitReplay(db.name(), "id", "SELECT id || ' ' || id FROM t");
+            until(() -> read(db.name()).size() == 5);
+            assertThat(read(db.name()))
+                    .extracting(message ->
+                            JSON.readTree(message.value()).get("gtid").asText())
+                    .isSorted();
+
+            admin.deleteTopics(List.of(db.name())).all().get();
+            until(() -> !admin.listTopics().names().get().contains(db.name()));
+            db.execute("UPDATE t SET v = 'after' WHERE id = 1");
+            awaitReplay(db.name(), "v", "SELECT '1 after'");
+        }
+    }
+
+    @Test
+    void aKeyThatChangesUnderTheHashDrawsAWarning() throws Exception {
+        set("canal.mq.partitionsNum = 4", "canal.mq.partitionHash = .*\\..*:$pk$");
+        daemon.start();
+        db.execute(
+                "INSERT INTO t VALUES (1, 'a')",
+                "ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (v)",
+                "UPDATE t SET id = 2");
+
+        awaitStatus(daemon, "/warnings", "partitioned by .id., and is now by .v.");
     }
 
     @Test
