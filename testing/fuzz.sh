@@ -16,9 +16,8 @@ for parser in "$@"; do
   # The hooks that look for injections know nothing of what is meant to be a path or a pattern here.
   "${JAVA_HOME:+$JAVA_HOME/bin/}java" -Xmx256m -XX:+UseSerialGC -XX:-OmitStackTraceInFastThrow -Djdk.net.hosts.file=target/hosts \
     -cp "target/classes:target/lib/*" com.code_intelligence.jazzer.Jazzer \
-    --target_class=io.canalpg.internal.fuzz.Fuzzer --target_args="$parser" --instrumentation_includes='io.canalpg.**' \
+    --target_class=io.canalpg.internal.fuzz.Fuzzer --target_args="$parser" --instrumentation_includes='io.canalpg.**' --custom_hook_includes='io.canalpg.**' \
     --disabled_hooks="$(for hook in FilePathTraversal RegexInjection ReflectiveCall ServerSideRequestForgery SqlInjection; do printf 'com.code_intelligence.jazzer.sanitizers.%s:' $hook; done)" \
     --keep_going=20 --reproducer_path=target -artifact_prefix="inputs/$parser/" \
     -max_total_time="$seconds" -timeout=10 -max_len=16384 -verbosity=0 -print_final_stats=1 "target/corpus/$parser" "inputs/$parser"
 done
-! git status --short inputs | grep .

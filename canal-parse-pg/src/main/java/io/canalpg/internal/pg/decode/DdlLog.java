@@ -1,9 +1,9 @@
 package io.canalpg.internal.pg.decode;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.PgArrays;
 import io.canalpg.internal.protocol.TableName;
 import io.canalpg.protocol.EventType;
@@ -33,7 +33,15 @@ public final class DdlLog {
     }
 
     public static SchemaChange read(Relation relation, Tuple row, Text text) {
-        return new DdlLog(relation, row, text).read();
+        try {
+            return new DdlLog(relation, row, text).read();
+        } catch (IllegalArgumentException e) {
+            throw new Failure(
+                    Failure.Code.MALFORMED_MESSAGE,
+                    "a row of " + relation.table() + " is not as the DDL trigger writes it: " + e.getMessage()
+                            + ". The slot has not moved past it.",
+                    "nothing else may write to that table, or alter it. If nothing has, report this with the server's version.");
+        }
     }
 
     private SchemaChange read() {
@@ -59,7 +67,7 @@ public final class DdlLog {
     private List<SchemaChange.Member> members() {
         List<?> rows = requireNonNullElse(array("members"), List.of());
         return rows.stream()
-                .map(fields -> strings((List<?>) fields))
+                .map(fields -> fields(fields, 4))
                 .map(fields -> new SchemaChange.Member(
                         new TableName(fields.get(0), fields.get(1)),
                         Boolean.parseBoolean(fields.get(2)),
@@ -68,7 +76,7 @@ public final class DdlLog {
     }
 
     private List<SchemaChange.Column> columns(List<?> rows) {
-        return rows.stream().map(fields -> column(strings((List<?>) fields))).toList();
+        return rows.stream().map(fields -> column(fields(fields, 6))).toList();
     }
 
     private static SchemaChange.Column column(List<String> fields) {
@@ -86,9 +94,24 @@ public final class DdlLog {
                         Integer.valueOf(fields.get(5))));
     }
 
+    private List<String> fields(@Nullable Object row, int count) {
+        if (row instanceof List<?> fields && fields.size() >= count) {
+            return strings(fields);
+        }
+        throw new IllegalArgumentException("an array has fewer than " + count + " fields to a row");
+    }
+
+    private int indexOf(String name) {
+        int column = names.indexOf(name);
+        if (column < 0 || !row.isKnown(column)) {
+            throw new IllegalArgumentException("it lacks " + name);
+        }
+        return column;
+    }
+
     /** Split as bytes, as the server joined it: in GBK, half of a character may be a backslash. */
     private @Nullable List<?> array(String name) {
-        int column = names.indexOf(name);
+        int column = indexOf(name);
         return row.isNull(column)
                 ? null
                 : PgArrays.parse(new String(row.bytes(), row.offset(column), row.length(column), ISO_8859_1), ',');
@@ -102,11 +125,15 @@ public final class DdlLog {
     }
 
     private @Nullable String value(String name) {
-        int column = names.indexOf(name);
+        int column = indexOf(name);
         return row.isNull(column) ? null : text.leniently(row.bytes(), row.offset(column), row.length(column));
     }
 
     private String required(String name) {
-        return requireNonNull(value(name), name);
+        String value = value(name);
+        if (value == null) {
+            throw new IllegalArgumentException(name + " is NULL");
+        }
+        return value;
     }
 }

@@ -4,6 +4,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 
 /**
  * The subtransactions of a streamed transaction that have sent something, and that we have not been told are undone.
@@ -23,8 +25,8 @@ public final class Subtransactions {
 
     private final int xid;
 
-    /** By their distance from the transaction's own xid, which is older than all of them. */
-    private final BitSet standing = new BitSet();
+    /** A bit for each, by its distance from the transaction's own xid. Only words that are in use are kept: a billion xids may lie between two. */
+    private final Map<Integer, Long> standing = new TreeMap<>();
 
     public Subtransactions(int xid) {
         this.xid = xid;
@@ -32,17 +34,20 @@ public final class Subtransactions {
 
     public void add(int savepoint) {
         if (savepoint != xid) {
-            standing.set(savepoint - xid);
+            standing.merge((savepoint - xid) >>> 6, 1L << (savepoint - xid), (word, bit) -> word | bit);
         }
     }
 
     public void remove(int savepoint) {
-        standing.clear(savepoint - xid);
+        standing.computeIfPresent((savepoint - xid) >>> 6, (index, word) -> word & ~(1L << (savepoint - xid)));
     }
 
     /** At the commit. */
     public List<Integer> undoneUnannounced(Outcomes outcomes) {
-        int[] xids = standing.stream().map(distance -> xid + distance).toArray();
+        int[] xids = standing.entrySet().stream()
+                .flatMapToInt(word -> BitSet.valueOf(new long[] {word.getValue()}).stream()
+                        .map(bit -> xid + (word.getKey() << 6) + bit))
+                .toArray();
         List<Integer> undone = new ArrayList<>();
         for (int from = 0; from < xids.length; from += PER_QUESTION) {
             undone.addAll(outcomes.undone(Arrays.copyOfRange(xids, from, Math.min(xids.length, from + PER_QUESTION))));

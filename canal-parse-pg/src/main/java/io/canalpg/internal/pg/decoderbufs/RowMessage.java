@@ -93,8 +93,11 @@ record RowMessage(
         if (operation < 0) {
             throw new IOException("it ends without an operation");
         }
-        return new RowMessage(
-                dialect, OPERATIONS.get((int) operation), xid, commitMicros, schema, table, after, before, typeNames);
+        Operation kind = OPERATIONS.get((int) operation);
+        if (kind == Operation.INSERT ? !before.isEmpty() : kind == Operation.DELETE && !after.isEmpty()) {
+            throw new IOException("it has a tuple that no " + kind + " has");
+        }
+        return new RowMessage(dialect, kind, xid, commitMicros, schema, table, after, before, typeNames);
     }
 
     private static Datum datum(Fields in, Dialect dialect) throws IOException {

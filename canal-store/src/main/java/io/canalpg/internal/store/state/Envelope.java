@@ -1,11 +1,16 @@
 package io.canalpg.internal.store.state;
 
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.databind.DeserializationContext;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonDeserializer;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.introspect.Annotated;
+import com.fasterxml.jackson.databind.introspect.AnnotatedParameter;
+import com.fasterxml.jackson.databind.introspect.JacksonAnnotationIntrospector;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.module.SimpleModule;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -14,9 +19,11 @@ import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.Position;
 import java.io.IOException;
+import java.lang.reflect.Constructor;
 import java.util.HexFormat;
 import java.util.function.Function;
 import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The stored form of a document: {@code {"version": 1, "crc32c": "...", "content": {...}}}. The checksum covers the
@@ -27,6 +34,7 @@ final class Envelope {
     private static final ObjectMapper JSON = JsonMapper.builder()
             .enable(DeserializationFeature.FAIL_ON_MISSING_CREATOR_PROPERTIES)
             .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+            .annotationIntrospector(new NullsAsDeclared())
             .addModule(asText(Position.class, Position::parse))
             .addModule(asText(Lsn.class, Lsn::parse))
             .build();
@@ -69,6 +77,20 @@ final class Envelope {
                 where + " is damaged: " + why + ". It was left as it is.",
                 "to go on from the slot's position without loss, see \"Damaged or lost state\" in docs/errors.md;"
                         + " to start over, run bin/canal drop.");
+    }
+
+    /** A stored record gets a null only where it says {@link Nullable}, and never inside a collection. */
+    private static final class NullsAsDeclared extends JacksonAnnotationIntrospector {
+        private static final long serialVersionUID = 1;
+
+        @Override
+        public JsonSetter.Value findSetterInfo(Annotated member) {
+            boolean nullable = !(member instanceof AnnotatedParameter parameter
+                            && parameter.getOwner().getAnnotated() instanceof Constructor<?> constructor)
+                    || constructor.getAnnotatedParameterTypes()[parameter.getIndex()].isAnnotationPresent(
+                            Nullable.class);
+            return JsonSetter.Value.construct(nullable ? Nulls.DEFAULT : Nulls.FAIL, Nulls.FAIL);
+        }
     }
 
     private static String checksum(JsonNode content) throws IOException {

@@ -2,6 +2,7 @@ package io.canalpg.internal.fuzz;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import ch.qos.logback.classic.LoggerContext;
 import io.canalpg.internal.fixtures.Scratch;
 import io.canalpg.internal.server.config.ConfigLoader;
 import java.io.IOException;
@@ -11,6 +12,7 @@ import java.util.List;
 import java.util.Properties;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.slf4j.LoggerFactory;
 
 /** The content of {@code canal.properties}, where any key may stand, beside a destination that says only what it must. */
 final class Configuration implements Subject {
@@ -18,6 +20,7 @@ final class Configuration implements Subject {
     private final Path conf = Files.createDirectory(home.resolve("conf"));
 
     Configuration() throws IOException {
+        ((LoggerContext) LoggerFactory.getILoggerFactory()).reset();
         Files.writeString(
                 conf.resolve("instance.properties"),
                 "canal.instance.defaultDatabaseName = shop\ncanal.instance.dbUsername = canal");

@@ -33,6 +33,7 @@ import io.canalpg.internal.pg.link.Dialer;
 import io.canalpg.internal.pg.link.Endpoint;
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.Sql;
+import io.canalpg.internal.pg.spool.Overflow;
 import io.canalpg.internal.pg.spool.SpoolSpace;
 import io.canalpg.internal.pg.spool.SpooledTransaction;
 import io.canalpg.internal.protocol.Address;
@@ -139,6 +140,8 @@ final class PluginMessages implements Subject, Outbox.Receiver, Assembler.Observ
                     outbox.drain(this, true);
                 } while (stream.deliverNext());
             }
+        } catch (Overflow e) {
+            // The source answers that by reading the transaction again, unstreamed.
         }
     }
 

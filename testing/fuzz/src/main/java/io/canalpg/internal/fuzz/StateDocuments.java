@@ -2,7 +2,9 @@ package io.canalpg.internal.fuzz;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.NullNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.canalpg.internal.fixtures.Scratch;
 import io.canalpg.internal.pg.catalog.TableHistory;
@@ -20,6 +22,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.zip.CRC32C;
 
 /** A stored document of each kind. Its checksum is put right first, if it is JSON with a content. */
@@ -37,9 +40,26 @@ final class StateDocuments implements Subject {
     public List<byte[]> samples() throws IOException {
         List<byte[]> samples = new ArrayList<>();
         for (String name : NAMES) {
-            samples.add(Files.readAllBytes(STORED.resolve(name + ".json")));
+            String sound = Files.readString(STORED.resolve(name + ".json"));
+            samples.add(sound.getBytes(UTF_8));
+            // Changing bytes seldom makes a null, so each value in turn gets one.
+            JsonNode envelope = JSON.readTree(sound);
+            addWithNulls(envelope, envelope.get("content"), samples);
         }
         return samples;
+    }
+
+    private static void addWithNulls(JsonNode whole, JsonNode part, List<byte[]> samples) throws IOException {
+        if (part instanceof ObjectNode object) {
+            for (Map.Entry<String, JsonNode> field : object.properties()) {
+                JsonNode value = field.setValue(NullNode.getInstance());
+                samples.add(JSON.writeValueAsBytes(whole));
+                field.setValue(value);
+            }
+        }
+        for (JsonNode child : part) {
+            addWithNulls(whole, child, samples);
+        }
     }
 
     @Override

@@ -22,8 +22,11 @@ class ReplayTest {
                 || PostgresBinaries.ofSystem(PostgresBinaries.DECODERBUFS).isPresent());
         try (Subject subject = Subject.named(parser);
                 Stream<Path> inputs = Files.walk(Path.of("inputs"))) {
-            assertThat(subject.samples())
-                    .anySatisfy(sample -> assertThat(subject.accepts(sample)).isTrue());
+            int accepted = 0;
+            for (byte[] sample : subject.samples()) {
+                accepted += subject.accepts(sample) ? 1 : 0;
+            }
+            assertThat(accepted).isPositive();
             for (Path input : inputs.filter(
                             file -> file.getParent() != null && file.getParent().endsWith(parser))
                     .toList()) {
