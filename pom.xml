@@ -32,6 +32,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <skipTests>false</skipTests>
+    <excludedGroups>matrix</excludedGroups>
     <protobuf.version>4.36.2</protobuf.version>
     <netty.version>4.2.21.Final</netty.version>
     <kafka.version>4.3.1</kafka.version>
@@ -244,6 +245,13 @@
   </build>
 
   <profiles>
+    <!-- Adds the older versions of PostgreSQL, Patroni, and the pairs of settings. -->
+    <profile>
+      <id>matrix</id>
+      <properties>
+        <excludedGroups/>
+      </properties>
+    </profile>
     <profile>
       <id>linux-arm</id>
       <activation>

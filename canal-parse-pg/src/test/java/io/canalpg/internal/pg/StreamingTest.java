@@ -46,6 +46,9 @@ class StreamingTest extends SharedServer {
                 Connection b = begin(MANY.formatted(100_001, 200_000));
                 Connection aborted = begin(MANY.formatted(50_001, 55_000))) {
             db.execute("INSERT INTO t VALUES (0)");
+            // A server that is late does not stream what it finds aborted.
+            Parser.until(() -> db.holds(
+                    "stream_txns >= 3 FROM pg_stat_replication_slots WHERE slot_name = '" + parser.slot + "'"));
             run(
                     a,
                     "SAVEPOINT outer_one; SAVEPOINT inner_one;" + MANY.formatted(3001, 6000) + "RELEASE inner_one;"
@@ -61,8 +64,6 @@ class StreamingTest extends SharedServer {
         List<Entry> streamed = transactions(4);
 
         assertThat(streamed.stream().mapToInt(StreamingTest::rowsIn).sum()).isEqualTo(1 + 3005 + 1 + 100_000);
-        Parser.until(() ->
-                db.holds("stream_txns >= 3 FROM pg_stat_replication_slots WHERE slot_name = '" + parser.slot + "'"));
         assertThat(parser.notices).isEmpty();
         parser.streaming = Decoding.Streaming.OFF;
         for (int threads : List.of(1, 5)) {

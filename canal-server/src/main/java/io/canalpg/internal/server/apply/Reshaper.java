@@ -65,13 +65,7 @@ record Reshaper(Backend backend) {
         for (Field field : fields) {
             columns.add(definition(name, field));
         }
-        List<String> key = fields.stream()
-                .filter(Field::key)
-                .map(field -> Sql.identifier(field.name()))
-                .toList();
-        if (!key.isEmpty()) {
-            columns.add("PRIMARY KEY (" + String.join(", ", key) + ")");
-        }
+        primaryKey(fields).ifPresent(columns::add);
         run("CREATE TABLE " + Sql.table(name) + columns);
     }
 
@@ -116,17 +110,22 @@ record Reshaper(Backend backend) {
 
     /** A table that gains a key is copied again, which needs that key in the target. */
     void provideKey(TableName table, List<Field> fields) throws SQLException {
-        List<String> key = fields.stream()
-                .filter(Field::key)
-                .map(field -> Sql.identifier(field.name()))
-                .toList();
-        if (!key.isEmpty()
+        Optional<String> key = primaryKey(fields);
+        if (key.isPresent()
                 && backend.texts(
                                 "SELECT indexrelid FROM pg_index WHERE indrelid = to_regclass(?::text) AND indisunique",
                                 Sql.table(table))
                         .isEmpty()) {
-            alter(table, "ADD PRIMARY KEY (" + String.join(", ", key) + ")");
+            alter(table, "ADD " + key.get());
         }
+    }
+
+    private static Optional<String> primaryKey(List<Field> fields) {
+        return fields.stream()
+                .filter(Field::key)
+                .map(field -> Sql.identifier(field.name()))
+                .reduce((some, next) -> some + ", " + next)
+                .map(columns -> "PRIMARY KEY (" + columns + ")");
     }
 
     private void provideSchema(String schema) throws SQLException {

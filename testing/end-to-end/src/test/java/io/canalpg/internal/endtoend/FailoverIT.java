@@ -14,6 +14,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -26,13 +27,14 @@ class FailoverIT extends Cluster {
         daemon.configure("canal.properties", List.of("canal.file.flush.period = 100", "canal.zkServers ="));
     }
 
+    @Test
+    void theNewestVersionSurvivesASwitchoverAndThenACrashBack() throws Exception {
+        theReplayEqualsTheTablesAfterASwitchoverAndThenACrashBack(18, "our slot", "memory");
+    }
+
+    @Tag("matrix")
     @ParameterizedTest(name = "PostgreSQL {0}, {1}")
-    @CsvSource({
-        "15, copy of the slot, memory",
-        "16, our slot, file",
-        "17, synchronised failover slot, memory",
-        "18, our slot, memory"
-    })
+    @CsvSource({"15, copy of the slot, memory", "16, our slot, file", "17, synchronised failover slot, memory"})
     void theReplayEqualsTheTablesAfterASwitchoverAndThenACrashBack(int version, String means, String store)
             throws Exception {
         try (Postgres first = launch(
@@ -117,6 +119,7 @@ class FailoverIT extends Cluster {
         }
     }
 
+    @Tag("matrix")
     @Test
     void underPatroniTwiceInARow() throws Exception {
         Path bin = systemPostgres("../../../../bin/patroni");

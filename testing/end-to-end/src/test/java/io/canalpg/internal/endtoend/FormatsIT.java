@@ -3,6 +3,8 @@ package io.canalpg.internal.endtoend;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.canalpg.client.CanalClient;
+import io.canalpg.client.Change;
+import io.canalpg.client.Operation;
 import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.fixtures.Postgres;
 import io.canalpg.internal.fixtures.PostgresBinaries;
@@ -24,6 +26,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -51,8 +54,14 @@ class FormatsIT extends Product {
         daemon.start();
 
         try (CanalClient reader = client().subscriber("reader").connect()) {
-            assertThat(transaction(reader)).containsExactly("INSERT public.t {id=2, v=二}");
-            assertThat(transaction(reader)).singleElement().asString().contains("ADD n int");
+            List<Change> changes = new ArrayList<>();
+            while (changes.size() < 3) {
+                changes.addAll(next(reader, 100).changes());
+            }
+            assertThat(changes)
+                    .extracting(Change::operation)
+                    .containsExactly(Operation.INSERT, Operation.ALTER, Operation.UPDATE);
+            assertThat(changes.get(0)).hasToString("INSERT public.t {id=2, v=二}");
         }
         db.execute("INSERT INTO t VALUES (1, 'one')", Files.readString(release.resolve("target.sql")));
         Process apply = daemon.command("canal", "apply", "--follow-ddl", "--target=" + db.urlWithLogin())

@@ -59,8 +59,15 @@ abstract class Product {
         postgres = shared;
         db = postgres.newDatabase();
         db.execute("CREATE TABLE t (id int PRIMARY KEY, v text)");
-        daemon = Installation.unpack(CHECKOUT);
+        daemon = unpack();
         daemon.capture(db);
+    }
+
+    /** These daemons do not live long enough to repay the second compiler. */
+    static Installation unpack() throws IOException, InterruptedException {
+        Installation installation = Installation.unpack(CHECKOUT);
+        installation.setEnvironment("JAVA_OPTS", "-XX:TieredStopAtLevel=1");
+        return installation;
     }
 
     @AfterEach

@@ -1,0 +1,184 @@
+package io.canalpg.internal.endtoend;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.canalpg.client.CanalClient;
+import io.canalpg.internal.fixtures.Database;
+import io.canalpg.internal.fixtures.KafkaBroker;
+import io.canalpg.internal.fixtures.Postgres;
+import io.canalpg.internal.fixtures.PostgresBinaries;
+import io.canalpg.internal.fixtures.ZooKeeperServer;
+import io.canalpg.internal.protocol.Failure;
+import io.canalpg.internal.server.config.ConfigLoader;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Properties;
+import java.util.Random;
+import java.util.Set;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Any two of these settings are refused together at the start, or are in some run that delivers across a restart. */
+@Tag("matrix")
+class PairsIT extends Product {
+    private static final String KAFKA = "canal.serverMode = tcp,kafka";
+    private static final String GROUP =
+            "canal.instance.master1.address = PRIMARY\ncanal.instance.master2.address = PRIMARY\ncanal.instance.master2.defaultDatabaseName = SHARD";
+    private static final String IMMEDIATE = "canal.instance.pg.streaming = immediate";
+    private static final String SNAPSHOT = "canal.instance.snapshot = initial";
+    private static final List<String> SETTINGS = List.of(
+            KAFKA,
+            GROUP,
+            IMMEDIATE,
+            SNAPSHOT,
+            "canal.zkServers = ZOOKEEPER",
+            "canal.mq.dialect = flink",
+            "canal.mq.flatMessage = false",
+            "canal.mq.partitionHash = .*\\..*:$pk$\ncanal.mq.partitionsNum = 2",
+            "canal.instance.store = file",
+            "canal.instance.store.onFull = drop",
+            "canal.instance.standby.address = STANDBY",
+            "canal.instance.onGap = snapshot",
+            "canal.instance.pg.plugin = decoderbufs",
+            "canal.instance.pg.publication = own",
+            "canal.instance.pg.streaming = off",
+            "canal.instance.pg.ddl = trigger",
+            "canal.instance.pg.ddl = infer",
+            "canal.instance.pg.ddl = off",
+            "canal.instance.pg.messages = true",
+            "canal.instance.pg.charset = UTF-8",
+            "canal.instance.pg.timeZone = Asia/Shanghai",
+            "canal.instance.pg.schemaAlias = public:shop",
+            "canal.instance.pg.requireFullIdentity = true",
+            "canal.instance.parser.parallelThreadSize = 3",
+            "canal.instance.global.lazy = true",
+            "canal.instance.subscribers.expireAfter = 1h",
+            "canal.instance.filter.black.field = public.t:v",
+            "canal.instance.filter.query.ddl = true",
+            "canal.instance.filter.transaction.entry = true",
+            "canal.instance.get.ddl.isolation = true",
+            "canal.instance.memory.batch.mode = ITEMSIZE");
+
+    @Test
+    void everyPairWorksOrIsRefused() throws Exception {
+        try (Postgres primary = Postgres.launch(systemPostgres(PostgresBinaries.DECODERBUFS))
+                        .allowDecoderbufs();
+                Postgres standby = primary.newStandby();
+                ZooKeeperServer zooKeeper = new ZooKeeperServer();
+                KafkaBroker broker = new KafkaBroker(CHECKOUT)) {
+            for (List<String> run : runs()) {
+                Database source = database(primary);
+                String settings = String.join("\n", run)
+                        .replace("PRIMARY", primary.address())
+                        .replace("STANDBY", standby.address())
+                        .replace("ZOOKEEPER", zooKeeper.address() + "/" + source.name())
+                        .replace("SHARD", database(primary).name());
+                System.out.println(run);
+                daemon.close();
+                daemon = unpack();
+                configure(
+                        source,
+                        settings + "\nkafka.bootstrap.servers = " + broker.address() + "\ncanal.mq.topic = "
+                                + source.name() + "\ncanal.instance.pg.slot = " + source.name(),
+                        run.contains(GROUP));
+                requireDelivery(source, run);
+            }
+        }
+    }
+
+    private static Database database(Postgres primary) throws SQLException {
+        Database made = primary.newDatabase();
+        made.execute(
+                "CREATE TABLE t (id int PRIMARY KEY, v text, at timestamptz DEFAULT now()); ALTER TABLE t REPLICA IDENTITY FULL; INSERT INTO t VALUES (0); CREATE PUBLICATION own FOR TABLE t");
+        return made;
+    }
+
+    private void requireDelivery(Database source, List<String> run) throws Exception {
+        daemon.start();
+        try (CanalClient client = (run.contains(IMMEDIATE) ? client().provisional() : client()).connect()) {
+            client.subscribe();
+            Set<String> seen = new HashSet<>();
+            for (int id = 1; id <= 2; id++) {
+                awaitStatus(daemon, "/state", "streaming");
+                source.execute("ALTER TABLE t ADD c" + id + " int; INSERT INTO t VALUES (" + id
+                        + "); DELETE FROM t WHERE id = " + id);
+                while (!seen.containsAll(
+                        List.of("INSERT " + id, "DELETE " + id, "INSERT " + (run.contains(SNAPSHOT) ? 0 : id)))) {
+                    next(client, 100).changes().stream()
+                            .filter(change -> change.row().isKnown("id"))
+                            .forEach(change -> seen.add(
+                                    change.operation() + " " + change.row().getInt("id")));
+                }
+                until(() -> status(daemon)
+                        .get("subscribers")
+                        .findValuesAsText("lagEntries")
+                        .equals(Collections.nCopies(run.contains(KAFKA) ? 2 : 1, "0")));
+                if (id == 1) {
+                    daemon.run("restart.sh").succeeded();
+                }
+            }
+        }
+    }
+
+    /** Greedily: each run starts from a pair that none has had, and takes whatever else may join it. */
+    private List<List<String>> runs() throws IOException {
+        List<List<String>> runs = new ArrayList<>();
+        Random random = new Random(1);
+        for (int i = 0; i < SETTINGS.size(); i++) {
+            for (String other : SETTINGS.subList(0, i)) {
+                List<String> run = new ArrayList<>(List.of(SETTINGS.get(i), other));
+                if (runs.stream().noneMatch(earlier -> earlier.containsAll(run)) && isAccepted(run)) {
+                    List<String> rest = new ArrayList<>(SETTINGS);
+                    Collections.shuffle(rest, random);
+                    rest.sort(Comparator.comparingLong(setting -> runs.stream()
+                            .filter(earlier -> earlier.contains(setting) && earlier.contains(other))
+                            .count()));
+                    for (String setting : rest) {
+                        run.add(setting);
+                        if (!isAccepted(run)) {
+                            run.remove(run.size() - 1);
+                        }
+                    }
+                    runs.add(run);
+                }
+            }
+        }
+        return runs;
+    }
+
+    private boolean isAccepted(List<String> run) throws IOException {
+        if (run.stream().map(setting -> setting.split(" ")[0]).distinct().count() < run.size()) {
+            return false;
+        }
+        configure(
+                db,
+                String.join("\n", run)
+                                .replaceAll("PRIMARY", "localhost:1")
+                                .replaceAll("STANDBY|ZOOKEEPER", "localhost:2")
+                        + "\nkafka.bootstrap.servers = localhost:3",
+                run.contains(GROUP));
+        try {
+            ConfigLoader.load(daemon.home().resolve("conf"), new Properties());
+            return true;
+        } catch (Failure e) {
+            assertThat(e).hasMessageContaining("cannot go with");
+            return false;
+        }
+    }
+
+    private void configure(Database source, String settings, boolean group) throws IOException {
+        Path conf = daemon.home().resolve("conf");
+        Files.writeString(
+                conf.resolve("canal.properties"),
+                "canal.port = " + daemon.port() + "\ncanal.metrics.pull.port = " + daemon.httpPort() + "\n" + settings);
+        Files.write(
+                conf.resolve("instance.properties"), source.instanceProperties().subList(group ? 1 : 0, 4));
+    }
+}
