@@ -55,12 +55,12 @@ class FormatsIT extends Product {
 
         try (CanalClient reader = client().subscriber("reader").connect()) {
             List<Change> changes = new ArrayList<>();
-            while (changes.size() < 3) {
+            while (changes.size() < 4) {
                 changes.addAll(next(reader, 100).changes());
             }
             assertThat(changes)
                     .extracting(Change::operation)
-                    .containsExactly(Operation.INSERT, Operation.ALTER, Operation.UPDATE);
+                    .containsExactly(Operation.INSERT, Operation.ALTER, Operation.UPDATE, Operation.SNAPSHOT_START);
             assertThat(changes.get(0)).hasToString("INSERT public.t {id=2, v=二}");
         }
         db.execute("INSERT INTO t VALUES (1, 'one')", Files.readString(release.resolve("target.sql")));

@@ -116,10 +116,12 @@ class PairsIT extends Product {
                             .forEach(change -> seen.add(
                                     change.operation() + " " + change.row().getInt("id")));
                 }
-                until(() -> status(daemon)
-                        .get("subscribers")
-                        .findValuesAsText("lagEntries")
-                        .equals(Collections.nCopies(run.contains(KAFKA) ? 2 : 1, "0")));
+                // A snapshot's end mark may come later than its rows.
+                until(() -> client.get(100).isEmpty()
+                        && status(daemon)
+                                .get("subscribers")
+                                .findValuesAsText("lagEntries")
+                                .equals(Collections.nCopies(run.contains(KAFKA) ? 2 : 1, "0")));
                 if (id == 1) {
                     daemon.run("restart.sh").succeeded();
                 }

@@ -128,7 +128,7 @@ class TakeoverIT extends Cluster {
         db.execute(Writers.TABLES);
         daemon.start();
         assertThat(other.start()).contains("example is standby: " + daemon.address() + " runs it");
-        try (Replica replica = new Replica(postgres.newDatabase(), daemon)) {
+        try (Replica replica = new Replica(postgres.newDatabase(), other)) {
             Writers writers = new Writers(db, 2);
             try (writers) {
                 replica.awaitProgress();
