@@ -37,12 +37,13 @@ CREATE TABLE canal_apply.tables (
     origin text NOT NULL,
     name text NOT NULL,
     complete boolean,
-    wrote boolean DEFAULT false NOT NULL
+    wrote boolean DEFAULT false NOT NULL,
+    origin_oid bigint
 );
 ALTER TABLE canal_apply.tables OWNER TO postgres;
 INSERT INTO canal_apply.format VALUES (1);
-INSERT INTO canal_apply.positions VALUES ('example@apply', 'master', 7723315908399729516, '00000000-00000000019BD0E0-FFFFFFFFFFFF-00000000');
-INSERT INTO canal_apply.tables VALUES ('example@apply', 'master', '"public"."t"', '"public"."t"', NULL, true);
+INSERT INTO canal_apply.positions VALUES ('example@apply', 'master', 7723331864542935775, '00000000-00000000019BD0E0-FFFFFFFFFFFF-00000000');
+INSERT INTO canal_apply.tables VALUES ('example@apply', 'master', '"public"."t"', '"public"."t"', NULL, true, 16385);
 ALTER TABLE ONLY canal_apply.positions
     ADD CONSTRAINT positions_pkey PRIMARY KEY (subscription, source);
 ALTER TABLE ONLY canal_apply.staged

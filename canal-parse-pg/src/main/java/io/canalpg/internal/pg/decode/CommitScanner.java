@@ -1,6 +1,7 @@
 package io.canalpg.internal.pg.decode;
 
 import io.canalpg.internal.protocol.Lsn;
+import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +21,14 @@ public interface CommitScanner {
 
             @Override
             public @Nullable Commit scan(ByteBuffer message, Lsn at) {
+                try {
+                    return read(message);
+                } catch (BufferUnderflowException e) {
+                    throw PgOutputDecoder.malformed(at, "it ends too early");
+                }
+            }
+
+            private @Nullable Commit read(ByteBuffer message) {
                 char kind = (char) message.get();
                 Commit found = "IUDT".indexOf(kind) < 0 ? null : begun;
                 if (kind == 'B') {

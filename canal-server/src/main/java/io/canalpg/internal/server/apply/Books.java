@@ -12,6 +12,7 @@ import io.canalpg.protocol.Entry;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** What one subscription keeps in the target, in the schema {@code canal_apply}. docs/apply.md gives the format. */
@@ -34,7 +35,7 @@ record Books(String subscription) {
             CREATE TABLE canal_apply.positions (subscription text, source text, system_id int8 NOT NULL, gtid text COLLATE "C" NOT NULL,
               PRIMARY KEY (subscription, source));
             CREATE TABLE canal_apply.tables (subscription text, source text, origin text, name text, complete boolean,
-                wrote boolean NOT NULL DEFAULT false, PRIMARY KEY (name, subscription, source, origin));
+                wrote boolean NOT NULL DEFAULT false, origin_oid int8, PRIMARY KEY (name, subscription, source, origin));
             CREATE TABLE canal_apply.staged (subscription text, source text, gtid text COLLATE "C", entries bytea NOT NULL,
               PRIMARY KEY (subscription, source, gtid));
             ALTER TABLE canal_apply.staged ALTER entries SET STORAGE EXTERNAL""".formatted(VERSION);
@@ -78,6 +79,11 @@ record Books(String subscription) {
                 subscription,
                 source,
                 systemId);
+        // Another cluster numbers its tables anew.
+        backend.execute(
+                "UPDATE canal_apply.tables SET origin_oid = NULL WHERE (subscription, source) = (?, ?)",
+                subscription,
+                source);
     }
 
     void advance(Backend backend, List<Advance> advances) throws SQLException {
@@ -105,6 +111,21 @@ record Books(String subscription) {
                 .get(0);
     }
 
+    /** Notes which of the source's tables has that name now, and returns the one that had it before, if that was another. */
+    Optional<Long> identify(Backend backend, Writer writer, long oid) throws SQLException {
+        Optional<Long> before = backend
+                .query(
+                        "SELECT origin_oid FROM canal_apply.tables WHERE " + WRITER + " AND origin_oid <> ?",
+                        row -> row.getLong(1),
+                        key(writer, oid))
+                .stream()
+                .findFirst();
+        backend.execute(
+                "INSERT INTO canal_apply.tables VALUES (?, ?, ?, ?, NULL, false, ?) ON CONFLICT ON CONSTRAINT tables_pkey DO UPDATE SET origin_oid = EXCLUDED.origin_oid",
+                key(writer, oid));
+        return before;
+    }
+
     void markTable(Backend backend, Writer writer, boolean complete) throws SQLException {
         backend.execute(
                 "INSERT INTO canal_apply.tables VALUES (?, ?, ?, ?, ?) ON CONFLICT ON CONSTRAINT tables_pkey DO UPDATE SET complete = EXCLUDED.complete",
@@ -115,7 +136,7 @@ record Books(String subscription) {
         backend.execute("DELETE FROM canal_apply.tables WHERE " + WRITER, key(to));
         backend.execute(
                 "WITH old AS (DELETE FROM canal_apply.tables WHERE " + WRITER
-                        + " RETURNING *) INSERT INTO canal_apply.tables SELECT subscription, source, ?, ?, complete, wrote FROM old",
+                        + " RETURNING *) INSERT INTO canal_apply.tables SELECT subscription, source, ?, ?, complete, wrote, origin_oid FROM old",
                 key(from, Sql.table(to.origin()), Sql.table(to.table())));
     }
 

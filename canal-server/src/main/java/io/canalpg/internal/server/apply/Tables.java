@@ -32,7 +32,11 @@ final class Tables {
             SELECT slot_name FROM pg_replication_slots WHERE database = current_database() AND active
               AND (SELECT system_identifier FROM pg_control_system()) = ?""";
 
-    private record Origin(String source, TableName table) {}
+    private record Origin(String source, TableName table, long oid) {
+        static Origin of(Rows entry) {
+            return new Origin(entry.source(), entry.table(), entry.body().getTableId());
+        }
+    }
 
     private record Route(Translator translator, Translator.Trust trust) {}
 
@@ -56,14 +60,14 @@ final class Tables {
         if (entry.rows().isEmpty()) {
             return entry.header().getTableName().isEmpty();
         }
-        Route route = routes.get(new Origin(entry.source(), entry.table()));
+        Route route = routes.get(Origin.of(entry));
         return route != null && route.translator().takes(entry.fields());
     }
 
     /** For a routine entry. */
     void translate(Rows entry, List<Write> writes) {
         if (!entry.rows().isEmpty()) {
-            Route route = requireNonNull(routes.get(new Origin(entry.source(), entry.table())));
+            Route route = requireNonNull(routes.get(Origin.of(entry)));
             route.translator().translate(entry, route.trust(), writes);
         }
     }
@@ -81,12 +85,17 @@ final class Tables {
             case QUERY ->
                 books.markTable(backend, writer(entry), entry.prop("snapshot").equals("end"));
             case CREATE, ALTER, RENAME -> follow(entry, name);
-            case ERASE -> LOG.warn("The source has dropped table {}. The target keeps {}.", entry.table(), name);
+            case ERASE -> {
+                books.identify(backend, writer(entry), entry.body().getTableId());
+                books.markTable(backend, writer(entry), true);
+                LOG.warn("The source has dropped table {}. The target keeps {}.", entry.table(), name);
+            }
             default -> LOG.debug("{} is not followed.", entry.type());
         }
     }
 
     private void route(Rows entry, TableName name) throws SQLException {
+        claimName(entry, name);
         if (settings.followsDdl()) {
             reshaper.provide(name, entry.fields());
         }
@@ -102,7 +111,7 @@ final class Tables {
         }
         boolean complete = books.meetTable(backend, writer(entry), !settings.awaitsSnapshots());
         routes.put(
-                new Origin(entry.source(), entry.table()),
+                Origin.of(entry),
                 new Route(
                         requireNonNull(translators.get(name)),
                         !complete
@@ -139,7 +148,7 @@ final class Tables {
         if (entry.type() == EventType.RENAME) {
             rename(entry, name);
         } else if (entry.type() == EventType.CREATE) {
-            requireNoOldRows(entry, name);
+            claimName(entry, name);
         }
         if (settings.followsDdl() && !entry.prop("columns").isEmpty()) {
             reshape(entry, name);
@@ -153,12 +162,15 @@ final class Tables {
         TableName origin = new TableName(entry.prop("oldSchema"), entry.prop("oldTable"));
         TableName former = settings.renames().of(origin);
         if (!former.equals(name) && TargetTable.find(backend, former).isPresent()) {
+            if (settings.followsDdl()) {
+                claimName(entry, name);
+            }
             if (TargetTable.find(backend, name).isPresent()) {
                 throw new Failure(
                         Failure.Code.TARGET_CONFLICT,
                         "the source has renamed " + origin + " to " + entry.table() + ", and the target has both "
                                 + former + " and " + name + ".",
-                        "drop or rename the one that is out of date, and start again.");
+                        "drop or rename the one that is out of date and start again, or add --follow-ddl.");
             }
             if (settings.followsDdl()) {
                 reshaper.rename(former, name);
@@ -167,20 +179,24 @@ final class Tables {
         books.renameTable(backend, new Books.Writer(entry.source(), origin, former), writer(entry));
     }
 
-    /** The target keeps a table that the source drops, and a new one may take its name. */
-    private void requireNoOldRows(Rows entry, TableName name) throws SQLException {
-        Optional<TargetTable> table = TargetTable.find(backend, name);
-        if (table.isPresent()
-                && !settings.overwrites()
-                && entry.prop("inferred").isEmpty()
-                && books.otherWriters(backend, writer(entry)).isEmpty()
+    /** The target keeps a table that the source drops, and another may take its name. */
+    private void claimName(Rows entry, TableName name) throws SQLException {
+        long oid = entry.body().getTableId();
+        Optional<Long> earlier = oid == 0 ? Optional.empty() : books.identify(backend, writer(entry), oid);
+        Optional<TargetTable> table = earlier.isEmpty() ? Optional.empty() : TargetTable.find(backend, name);
+        if (table.isEmpty()) {
+            return;
+        }
+        if (settings.followsDdl() && books.otherWriters(backend, writer(entry)).isEmpty()) {
+            reshaper.rename(name, new TableName(name.schema(), "dropped_" + earlier.orElseThrow() + "_" + name.name()));
+        } else if (!settings.overwrites()
                 && !backend.texts("SELECT 1 FROM " + table.get().rows() + " LIMIT 1")
                         .isEmpty()) {
             throw new Failure(
                     Failure.Code.TARGET_CONFLICT,
-                    "the source has made a new table " + entry.table() + ", and " + name
+                    "another table of the source is now named " + entry.table() + ", and " + name
                             + " in the target has rows from before.",
-                    "drop or empty it and start again, or add --overwrite to keep them.");
+                    "make it anew and start again; or add --follow-ddl to set it aside, or --overwrite to keep them.");
         }
     }
 

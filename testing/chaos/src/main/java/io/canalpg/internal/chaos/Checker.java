@@ -2,9 +2,9 @@ package io.canalpg.internal.chaos;
 
 import static java.util.Objects.requireNonNullElse;
 
+import java.util.Collections;
 import java.util.List;
 import java.util.NavigableMap;
-import java.util.Objects;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -18,8 +18,8 @@ final class Checker {
 
     private final Model model;
 
-    /** What has been delivered above the floor, as a hash by gtid. */
-    private final NavigableMap<String, Integer> delivered = new TreeMap<>();
+    /** What has been delivered above the floor, by gtid. */
+    private final NavigableMap<String, Event> delivered = new TreeMap<>();
 
     /** Gtids by the time of their acknowledgement, while a crash could yet excuse forgetting them. */
     private final NavigableMap<Long, String> recent = new TreeMap<>();
@@ -29,6 +29,7 @@ final class Checker {
 
     private String highest = "";
     private String previous = "";
+    private String highestAcknowledged = "";
     private long cursorsUnsafeUntil;
     private long changes;
     private long repeats;
@@ -54,6 +55,8 @@ final class Checker {
             switch (event.kind()) {
                 case Event.ERROR -> {}
                 case Event.CONNECTED -> previous = "";
+                case Event.ACKNOWLEDGING ->
+                    highestAcknowledged = Collections.max(List.of(highestAcknowledged, event.gtid()));
                 case Event.ACKNOWLEDGED -> acknowledged(Long.parseLong(event.key()), event.gtid());
                 default -> deliver(event);
             }
@@ -83,18 +86,31 @@ final class Checker {
         if (gtid.compareTo(previous) <= 0) {
             throw new Violation("positions do not ascend", event + " after " + previous);
         }
+        requireNothingSkipped(previous.isEmpty() ? highestAcknowledged : previous, event);
         previous = gtid;
         if (gtid.compareTo(highest) > 0) {
             highest = gtid;
-            delivered.put(gtid, event.hashCode());
+            delivered.put(gtid, event);
             changes++;
             model.take(event);
         } else if (gtid.compareTo(recent.isEmpty() ? floor : recent.lastEntry().getValue()) <= 0) {
             throw new Violation("something came again that was safely acknowledged", event);
-        } else if (!Objects.equals(delivered.get(gtid), event.hashCode())) {
+        } else if (!event.equals(delivered.get(gtid))) {
             throw new Violation("a replay is not what came the first time", event);
         } else {
             repeats++;
+        }
+    }
+
+    /** A snapshot's entries are not in the log, and come again only as new ones. */
+    private void requireNothingSkipped(String from, Event next) {
+        for (Event earlier : delivered.tailMap(from, false).values()) {
+            if (earlier.gtid().compareTo(next.gtid()) >= 0) {
+                return;
+            }
+            if (!earlier.kind().startsWith("SNAPSHOT")) {
+                throw new Violation("a replay has skipped something", earlier);
+            }
         }
     }
 

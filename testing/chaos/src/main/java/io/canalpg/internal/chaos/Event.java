@@ -16,6 +16,9 @@ record Event(String kind, String gtid, String table, String key, Map<String, Str
     /** What follows came over a new connection. */
     static final String CONNECTED = "CONNECTED";
 
+    /** All up to the gtid is about to be acknowledged. */
+    static final String ACKNOWLEDGING = "ACKNOWLEDGING";
+
     /** The server has read the acknowledgement of all up to the gtid, at the latest at the time that is the key. */
     static final String ACKNOWLEDGED = "ACKNOWLEDGED";
 

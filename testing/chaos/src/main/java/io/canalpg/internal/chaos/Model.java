@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** The bank's tables as one subscriber's changes make them, each change taken once. Guarded by its checker. */
 final class Model {
     static final Map<String, List<String>> COLUMNS = Map.of(
-            "customer", List.of("id", "name"),
+            "customer", List.of("id", "name", "version"),
             "account", List.of("id", "customer", "balance", "papers"),
             "posting", List.of("id", "account", "amount"),
             "marker", List.of("id"));
@@ -25,6 +25,9 @@ final class Model {
 
     /** In the open transaction, by account: its postings less the change in its balance. */
     private final Map<String, Long> unexplained = new HashMap<>();
+
+    /** Whether each table's last row had the column that comes and goes, unless DDL has come since. */
+    private final Map<String, Boolean> hasMemo = new HashMap<>();
 
     private long posted;
     private boolean open;
@@ -50,11 +53,8 @@ final class Model {
                         event);
             }
             case "SNAPSHOT_END" -> incomplete.remove(event.table());
-            default ->
-                require(
-                        event.kind().equals("ALTER") || event.kind().equals("SNAPSHOT_START"),
-                        "nothing did that",
-                        event);
+            case "ALTER" -> hasMemo.remove(event.table());
+            default -> require(event.kind().equals("SNAPSHOT_START"), "nothing did that", event);
         }
     }
 
@@ -71,7 +71,17 @@ final class Model {
         }
         List<String> row = rowAfter(event, old);
         rows(event.table()).put(row.get(0), row);
-        if (event.table().equals("posting")) {
+        Boolean hadMemo = hasMemo.put(event.table(), event.values().containsKey("memo"));
+        require(
+                hadMemo == null || hadMemo.equals(hasMemo.get(event.table())),
+                "columns have changed, and the DDL was lost",
+                event);
+        if (event.table().equals("customer") && old != null) {
+            require(
+                    Long.parseLong(row.get(2)) == Long.parseLong(old.get(2)) + 1,
+                    "a version was lost, doubled or overtaken",
+                    event);
+        } else if (event.table().equals("posting")) {
             posted += Long.parseLong(row.get(2));
             unexplained.merge(row.get(1), Long.parseLong(row.get(2)), Long::sum);
         } else if (event.table().equals("account") && old != null) {

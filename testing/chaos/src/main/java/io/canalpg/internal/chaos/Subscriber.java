@@ -12,6 +12,7 @@ import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.concurrent.ThreadLocalRandom;
 
 /** A process that prints its history, and acknowledges only what it has printed. Its arguments are its name, and servers or ZooKeeper. */
 final class Subscriber {
@@ -53,6 +54,11 @@ final class Subscriber {
                 history.println(eventOf(change));
                 acknowledged = change.gtid();
             }
+            // Now and then it hangs up instead, and must be given that batch again.
+            if (ThreadLocalRandom.current().nextInt(300) == 0) {
+                return;
+            }
+            history.println(Event.note(Event.ACKNOWLEDGING, acknowledged, ""));
             if (history.checkError()) {
                 return;
             }

@@ -23,14 +23,18 @@ class CheckerTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             11 BEGIN; 12 INSERT posting id=a account=1 amount=-1; 14 UPDATE account id=1 balance=-1; 16 COMMIT | does not balance
-            21 BEGIN; 22 UPDATE account id=1 balance=-2; 23 COMMIT                                              | lost or overtaken
-            11 BEGIN; 12 DELETE account id=3                                                                    | lost, doubled or overtaken
-            11 BEGIN; 21 BEGIN                                                                                  | never ended
-            12 INSERT marker id=m                                                                               | outside a transaction
-            03 INSERT account id=2 balance=0                                                                    | do not ascend
-            00 CONNECTED; 03 INSERT account id=2 balance=5                                                      | not what came the first time
-            02 ACKNOWLEDGED - id=1000; 00 CONNECTED; 02 INSERT account id=1 balance=0                           | safely acknowledged
-            05 SNAPSHOT account id=1 balance=7                                                                  | not as the stream has left it""")
+            21 BEGIN; 22 UPDATE account id=1 balance=-2; 23 COMMIT | lost or overtaken
+            11 BEGIN; 12 DELETE account id=3 | lost, doubled or overtaken
+            11 BEGIN; 21 BEGIN | never ended
+            12 INSERT marker id=m | outside a transaction
+            03 INSERT account id=2 balance=0 | do not ascend
+            04 ACKNOWLEDGING; 00 CONNECTED; 03 INSERT account id=2 balance=5 | not what came the first time
+            02 ACKNOWLEDGING; 02 ACKNOWLEDGED - id=1000; 00 CONNECTED; 02 INSERT account id=1 balance=0 | safely acknowledged
+            00 CONNECTED; 01 BEGIN; 04 COMMIT | skipped something
+            02 ACKNOWLEDGING; 00 CONNECTED; 11 BEGIN | skipped something
+            11 BEGIN; 12 INSERT customer id=1 version=0; 13 UPDATE customer id=1 version=2 | a version was lost
+            11 BEGIN; 12 UPDATE account id=1 memo=null | the DDL was lost
+            05 SNAPSHOT account id=1 balance=7 | not as the stream has left it""")
     void aBrokenPromiseIsNamed(String history, String complaint) {
         play(OPENING + "; " + history);
 
@@ -39,7 +43,7 @@ class CheckerTest {
 
     @Test
     void aCrashExcusesOnlyTheLatestAcknowledgements() {
-        play(OPENING + "; 04 ACKNOWLEDGED - id=1000; " + TRANSFER + "; 16 ACKNOWLEDGED - id=3000");
+        play(OPENING + "; 04 ACKNOWLEDGED - id=1000; " + TRANSFER + "; 16 ACKNOWLEDGING; 16 ACKNOWLEDGED - id=3000");
         checker.cursorsUnsafeFrom(1000 + Checker.FORGETTABLE_MILLIS);
 
         play("00 CONNECTED; " + TRANSFER);

@@ -328,7 +328,32 @@ class ApplyIT extends Product {
         db.execute(
                 "CREATE TABLE n (id int PRIMARY KEY); INSERT INTO n VALUES (1)",
                 "DROP TABLE n; CREATE TABLE n (id int PRIMARY KEY)");
-        assertThat(apply(options).output()).contains("public.n in the target has rows from before");
+        apply(options).succeeded();
+        db.execute(
+                "INSERT INTO n VALUES (2)",
+                "DROP TABLE n; CREATE TABLE n (id numeric(8,2) PRIMARY KEY); INSERT INTO n VALUES (2.5)");
+        assertThat(apply().output()).contains("public.n in the target has rows from before");
+
+        db.execute(
+                "INSERT INTO n VALUES (3); CREATE TABLE m (id numeric(8,3) PRIMARY KEY); INSERT INTO m VALUES (4.125); DROP TABLE n; ALTER TABLE m RENAME TO n");
+        apply(options).succeeded();
+        assertThat(target.column("TABLE n")).containsExactly("4.125");
+        assertThat(target.column("SELECT tablename FROM pg_tables WHERE tablename LIKE 'dropped%n'"))
+                .hasSize(3);
+    }
+
+    @Test
+    void aTableThatIsMadeAgainIsNoticedWithoutTheTrigger() throws Exception {
+        set("canal.instance.pg.ddl = infer", "canal.instance.pg.publication = everything");
+        db.execute("CREATE PUBLICATION everything FOR ALL TABLES");
+        daemon.start();
+        db.execute(
+                "INSERT INTO t VALUES (1)",
+                "DROP TABLE t; CREATE TABLE t (id int PRIMARY KEY, v text)",
+                "INSERT INTO t VALUES (2)");
+
+        assertThat(apply().output()).contains("public.t in the target has rows from before");
+        apply("--follow-ddl", "--compare").succeeded();
     }
 
     @Test

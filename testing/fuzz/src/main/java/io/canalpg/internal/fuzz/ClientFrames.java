@@ -133,6 +133,9 @@ final class ClientFrames implements Subject {
     public void parse(byte[] input) throws IOException {
         try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), port)) {
             socket.setSoLinger(true, 0);
+            socket.setSoTimeout(10_000);
+            // No greeting means that an earlier input has hung this event loop.
+            socket.getInputStream().readNBytes(1);
             socket.setSoTimeout(10);
             try {
                 socket.getOutputStream().write(input);

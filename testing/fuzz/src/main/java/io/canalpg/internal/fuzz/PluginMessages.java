@@ -11,10 +11,12 @@ import io.canalpg.internal.pg.catalog.ServerTypes;
 import io.canalpg.internal.pg.catalog.TableHistory;
 import io.canalpg.internal.pg.catalog.TableRegex;
 import io.canalpg.internal.pg.catalog.Timelines;
+import io.canalpg.internal.pg.decode.CommitScanner;
 import io.canalpg.internal.pg.decode.PgOutputDecoder;
 import io.canalpg.internal.pg.decode.PgOutputStream;
 import io.canalpg.internal.pg.decode.PluginStream;
 import io.canalpg.internal.pg.decode.Text;
+import io.canalpg.internal.pg.decoderbufs.DecoderbufsScanner;
 import io.canalpg.internal.pg.decoderbufs.DecoderbufsStream;
 import io.canalpg.internal.pg.decoderbufs.Descriptions;
 import io.canalpg.internal.pg.decoderbufs.Dialect;
@@ -130,11 +132,13 @@ final class PluginMessages implements Subject, Outbox.Receiver, Assembler.Observ
 
     @Override
     public void parse(byte[] input) throws InterruptedException {
+        CommitScanner scanner = decoderbufs ? new DecoderbufsScanner(Dialect.AUTO) : CommitScanner.ofPgOutput();
         try (Outbox outbox = new Outbox("master", 1, 1);
                 PluginStream stream = connect(outbox)) {
             for (ByteBuffer in = ByteBuffer.wrap(input); in.remaining() >= 2; ) {
                 byte[] message = new byte[Math.min(Short.toUnsignedInt(in.getShort()), in.remaining())];
                 in.get(message);
+                scanner.scan(ByteBuffer.wrap(message), new Lsn(in.position()));
                 stream.accept(ByteBuffer.wrap(message), new Lsn(in.position()));
                 do {
                     outbox.drain(this, true);
