@@ -8,5 +8,6 @@ if [ ! -d "$target/lib" ]; then
   exit 2
 fi
 cd "$home"
-exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -XX:+UseSerialGC -XX:TieredStopAtLevel=1 \
+# ZooKeeper and the links live in this JVM, so a long pause would be a fault that nobody had counted.
+exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -XX:+UseG1GC -XX:TieredStopAtLevel=1 \
   -cp "$target/classes:$target/lib/*" io.canalpg.internal.chaos.Campaign "$home" "$@"

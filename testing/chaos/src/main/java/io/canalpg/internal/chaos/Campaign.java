@@ -127,7 +127,8 @@ final class Campaign {
                     + daemon.run("canal", "snapshot", "--table=public.account,public.customer", "--no-wait")
                             .exitCode());
         }
-        if (chosen.stream().anyMatch(fault -> fault.endangersCursors)) {
+        boolean endangersCursors = chosen.stream().anyMatch(fault -> fault.endangersCursors);
+        if (endangersCursors) {
             stage.clients.forEach(client -> client.checker.cursorsUnsafeFrom(System.currentTimeMillis()));
         }
         Map<Fault, Fault.Remedy> remedies = new EnumMap<>(Fault.class);
@@ -146,7 +147,10 @@ final class Campaign {
             remedy.apply();
         }
         stage.awaitDelivery();
-        stage.clients.forEach(each -> each.checker.cursorsSafeFrom(System.currentTimeMillis()));
+        if (endangersCursors) {
+            stage.awaitConfirmation();
+            stage.clients.forEach(each -> each.checker.cursorsSafeFrom(System.currentTimeMillis()));
+        }
         report("delivering");
     }
 

@@ -95,6 +95,18 @@ final class Stage implements AutoCloseable {
         Wait.until("delivery resumes", () -> clients.stream().allMatch(client -> client.checker.hasSeen(marker)));
     }
 
+    /** A daemon that has lost ZooKeeper goes on delivering for a while. The slot's moving shows that cursors are saved again. */
+    void awaitConfirmation() throws Exception {
+        String lsn = databases.current().value("SELECT pg_current_wal_lsn()");
+        Wait.until(
+                "the slot moves on",
+                () -> databases
+                        .current()
+                        .holds(
+                                "EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = 'canal_example' AND confirmed_flush_lsn >= '"
+                                        + lsn + "')"));
+    }
+
     void saveLogs(Path records) throws IOException {
         Files.writeString(records.resolve("postgres.log"), databases.primary().log());
         for (int i = 0; i < daemons.size(); i++) {
