@@ -245,10 +245,11 @@
   </build>
 
   <profiles>
-    <!-- Adds the older versions of PostgreSQL, Patroni, and the pairs of settings. -->
+    <!-- Runs what is otherwise left out: the older versions of PostgreSQL, Patroni, and the pairs of settings. -->
     <profile>
       <id>matrix</id>
       <properties>
+        <groups>matrix</groups>
         <excludedGroups/>
       </properties>
     </profile>

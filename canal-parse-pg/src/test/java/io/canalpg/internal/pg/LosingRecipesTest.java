@@ -12,11 +12,13 @@ import io.canalpg.internal.protocol.Position;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.util.Optional;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Each of these ways to fail over loses changes without an error from PostgreSQL. */
+@Tag("matrix")
 class LosingRecipesTest extends Replicated {
     @Test
     void aStandbysSlotThatIsStillAheadIsRefusedUntilTheGapIsAccepted() throws Exception {

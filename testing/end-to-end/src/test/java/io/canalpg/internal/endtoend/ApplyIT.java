@@ -20,6 +20,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -93,6 +94,7 @@ class ApplyIT extends Product {
                 .contains("All 3 tables are equal");
     }
 
+    @Tag("matrix")
     @Test
     void theUpgradeGuideTakesPostgres13To18UnderPgbench() throws Exception {
         Path tools = systemPostgres("pgbench");

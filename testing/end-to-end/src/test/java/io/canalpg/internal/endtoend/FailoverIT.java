@@ -84,6 +84,7 @@ class FailoverIT extends Cluster {
         }
     }
 
+    @Tag("matrix")
     @Test
     void behindAVirtualAddressAndWithATakeoverAtTheSameTime() throws Exception {
         try (Postgres first = launch(systemPostgres(PostgresBinaries.DECODERBUFS), "");
@@ -194,6 +195,7 @@ class FailoverIT extends Cluster {
         }
     }
 
+    @Tag("matrix")
     @Test
     void aDrainedDestinationIsBoundToTheClusterThatPgUpgradeMade() throws Exception {
         Path bin = systemPostgres("pg_upgrade");
