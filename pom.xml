@@ -33,6 +33,8 @@
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <skipTests>false</skipTests>
     <excludedGroups>matrix</excludedGroups>
+    <!-- The tests share two cores with the servers that they drive, so their own JVMs are to take little. -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
     <protobuf.version>4.36.2</protobuf.version>
     <netty.version>4.2.21.Final</netty.version>
     <kafka.version>4.3.1</kafka.version>

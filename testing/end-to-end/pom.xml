@@ -82,7 +82,7 @@
         <configuration>
           <skipTests>${skipTests}</skipTests>
           <!-- These tests mostly wait for other processes. -->
-          <forkCount>2</forkCount>
+          <forkCount>3</forkCount>
         </configuration>
         <executions>
           <execution>

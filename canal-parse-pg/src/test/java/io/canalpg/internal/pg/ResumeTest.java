@@ -108,9 +108,7 @@ class ResumeTest extends SharedServer {
 
     @Test
     void aThousandReconnectsLoseNothingAndLeaveOneConnection() throws Exception {
-        // Hashing the password would take most of the time.
-        db.execute("SET scram_iterations = 1; CREATE ROLE quick LOGIN SUPERUSER PASSWORD 'x'");
-        parser.database = db.as("quick", "x");
+
         parser.confirming = true;
         parser.start();
         try (Connection connection = db.connect();

@@ -26,12 +26,11 @@ abstract class SharedServer {
         parser = new Parser(db);
     }
 
-    /** A slot that is left behind would hold back the WAL that a later test expects to be freed. */
     @AfterEach
-    void dropSlots() throws Exception {
+    void clear() throws Exception {
         parser.close();
         awaitIdleSlots();
-        db.execute("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots");
+        postgres.clear();
     }
 
     void awaitIdleSlots() {

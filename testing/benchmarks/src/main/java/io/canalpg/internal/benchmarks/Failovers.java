@@ -66,7 +66,7 @@ record Failovers(Path checkout, int rounds) {
         }
     }
 
-    private static Postgres launch() throws IOException, InterruptedException {
+    private static Postgres launch() throws IOException, InterruptedException, SQLException {
         return Postgres.launch(
                 Stream.concat(Postgres.FOR_FAILOVER.stream(), Stream.of("max_wal_size = 4GB", "autovacuum = off"))
                         .toArray(String[]::new));

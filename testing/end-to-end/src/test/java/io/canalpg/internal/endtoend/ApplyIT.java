@@ -18,7 +18,6 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -35,18 +34,13 @@ class ApplyIT extends Product {
         target.execute("CREATE TABLE t (id int PRIMARY KEY, v text)");
     }
 
-    @AfterEach
-    void dropTarget() throws SQLException {
-        db.execute("DROP DATABASE " + target.name() + " WITH (FORCE)");
-    }
-
     @ParameterizedTest(name = "{0} workers, as {1}")
     @CsvSource({"1, postgres", "4, postgres", "4, plain"})
     void readersSeeOnlyWholeTransactionsUnderUniqueAndForeignKeysAndKills(int workers, String role) throws Exception {
         target.execute(
-                "DO $$BEGIN CREATE ROLE plain LOGIN PASSWORD 'pg-secret'; EXCEPTION WHEN duplicate_object THEN END$$",
+                "CREATE ROLE plain LOGIN PASSWORD 'x'",
                 "GRANT CREATE ON DATABASE " + target.name() + " TO plain; GRANT CREATE ON SCHEMA public TO plain");
-        Database writer = target.as(role, Postgres.PASSWORD);
+        Database writer = role.equals("plain") ? target.as(role, "x") : target;
         db.execute(Bank.TABLES);
         writer.execute(Bank.TABLES);
         set("canal.instance.memory.buffer.size = 512", "canal.instance.subscribers = apply");

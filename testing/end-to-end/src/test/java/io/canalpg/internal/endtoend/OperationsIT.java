@@ -75,8 +75,8 @@ class OperationsIT extends Product {
 
     @Test
     void aRoleWithOnlyLoginReplicationAndSelectWorksAfterTheDbasScript() throws Exception {
-        String reader = "reader_" + db.name();
-        Database owner = db.as("owner_" + db.name(), "x");
+        String reader = "reader";
+        Database owner = db.as("owner", "x");
         db.execute(
                 "CREATE ROLE " + reader + " LOGIN REPLICATION PASSWORD 'x'",
                 "CREATE ROLE " + owner.user() + " LOGIN PASSWORD 'x'",

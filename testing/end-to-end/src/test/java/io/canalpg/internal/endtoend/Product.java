@@ -37,6 +37,10 @@ abstract class Product {
     static final Path CHECKOUT = Path.of("../..").toAbsolutePath().normalize();
     static final Duration PATIENCE = Duration.ofSeconds(Long.getLong("patience", 90));
 
+    /** The password is {@code secret}. */
+    static final List<String> WITH_LOGIN =
+            List.of("canal.user = canal", "canal.passwd = 14E65567ABDB5135D0CFD9A70B3032C179A49EE7");
+
     private static Postgres shared;
 
     Postgres postgres;
@@ -74,8 +78,7 @@ abstract class Product {
     void uninstall() throws Exception {
         daemon.close();
         awaitIdleSlots();
-        db.execute("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots");
-        postgres.database("postgres").execute("DROP DATABASE " + db.name() + " WITH (FORCE)");
+        postgres.clear();
     }
 
     /** Skips the test on a machine without Debian's packages, unless it is CI's, which has installed them. */
@@ -133,9 +136,7 @@ abstract class Product {
     }
 
     void requireLogin() throws IOException {
-        daemon.configure(
-                "canal.properties",
-                List.of("canal.user = canal", "canal.passwd = 14E65567ABDB5135D0CFD9A70B3032C179A49EE7"));
+        daemon.configure("canal.properties", WITH_LOGIN);
     }
 
     ClientBuilder client() {
