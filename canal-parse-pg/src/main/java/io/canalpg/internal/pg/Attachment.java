@@ -12,7 +12,6 @@ import io.canalpg.internal.pg.failover.Succession;
 import io.canalpg.internal.pg.link.Dialer;
 import io.canalpg.internal.pg.link.Link;
 import io.canalpg.internal.pg.link.ReplicationStream;
-import io.canalpg.internal.pg.link.Sql;
 import io.canalpg.internal.pg.snapshot.SnapshotPlan;
 import io.canalpg.internal.protocol.Checkpoint;
 import io.canalpg.internal.protocol.Gap;
@@ -22,10 +21,7 @@ import io.canalpg.internal.protocol.SlotClaim;
 import io.canalpg.internal.protocol.Witness;
 import java.sql.SQLException;
 import java.time.Duration;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 
 /** Takes a replication connection to the point where it streams, proving continuity on the way. Runs on the capture thread. */
 final class Attachment {
@@ -84,8 +80,8 @@ final class Attachment {
         SlotClaim claim = requireNonNull(journal.claim(), "the claim is saved before any checkpoint");
         Checkpoint from = handover.resumePoint(durable);
         Position highest = highest().max(from.position());
-        if (settings.plugin().isDecoderbufs()) {
-            // Its positions lie at the end of their commit, which may be the end of the log.
+        if (settings.plugin().marksCommitEnds()) {
+            // The end of a commit may be the end of the log.
             highest = Position.before(highest.epoch(), highest.lsn());
         }
         Continuity.proveHistory(server, durable, highest);
@@ -120,7 +116,7 @@ final class Attachment {
         ReplicationStream stream = replication.stream(
                 claim.slot(),
                 from.lsn(),
-                pluginOptions(coverage.publications(sql), streaming),
+                pluginOptions(streaming),
                 settings.endpoint().timeout());
         // Nobody can replace a slot that streams, so a second look closes the gap between the proof and the start.
         Continuity.proveSlot(sql, claim, durable.lsn(), server.walEnd());
@@ -172,7 +168,7 @@ final class Attachment {
         Slot.awaitRelease(sql, settings.slot(), settings.applicationName());
         Audit audit = new Audit(settings, server, confirmed, from.lsn(), journal.witness(), promoted);
         if (audit.isNeeded()) {
-            Map<String, String> options = pluginOptions(coverage.publications(sql), false);
+            Map<String, String> options = pluginOptions(false);
             try (Link link = auditDialer.connectForReplication()) {
                 audit.run(link, options);
             } finally {
@@ -192,20 +188,7 @@ final class Attachment {
         }
     }
 
-    private Map<String, String> pluginOptions(List<String> publications, boolean streaming) {
-        if (settings.plugin().isDecoderbufs()) {
-            return Map.of();
-        }
-        Map<String, String> options = new LinkedHashMap<>();
-        options.put("proto_version", streaming ? "2" : "1");
-        if (streaming) {
-            options.put("streaming", "on");
-        }
-        options.put(
-                "publication_names", publications.stream().map(Sql::identifier).collect(Collectors.joining(",")));
-        if (settings.messages()) {
-            options.put("messages", "true");
-        }
-        return options;
+    private Map<String, String> pluginOptions(boolean streaming) throws SQLException {
+        return settings.plugin().options(coverage.publications(sql), streaming, settings.messages());
     }
 }

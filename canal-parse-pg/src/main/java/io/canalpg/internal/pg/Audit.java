@@ -83,7 +83,7 @@ final class Audit implements ReplicationStream.Receiver {
     void run(Link link, Map<String, String> pluginOptions) throws SQLException {
         server.requireSame(link);
         link.execute("SET client_min_messages = 'log'");
-        Lsn from = witness == null || settings.plugin().isDecoderbufs() ? confirmed : confirmed.max(witness.within());
+        Lsn from = witness == null || settings.plugin().marksCommitEnds() ? confirmed : confirmed.max(witness.within());
         ReplicationStream stream = link.stream(
                 settings.slot(), from, pluginOptions, settings.endpoint().timeout());
         try {

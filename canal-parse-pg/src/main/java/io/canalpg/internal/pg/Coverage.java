@@ -161,7 +161,7 @@ final class Coverage {
 
     private void remember(Link link, List<CatalogTable> tables, Position now) throws SQLException {
         history.surveyKeys(tables, now);
-        if (settings.plugin().isDecoderbufs()) {
+        if (!settings.plugin().describesTables()) {
             rememberLayouts(link, tables, now);
         }
         if (ddl.choice().mode() != DdlMode.INFER) {

@@ -80,11 +80,11 @@ final class DdlArrangement {
                     Failure.Code.SOURCE_REFUSED,
                     "canal.instance.pg.ddl is trigger, but " + obstacle + ".",
                     "connect as a role that may create event triggers, or set it to "
-                            + (settings.plugin().isDecoderbufs() ? "off." : "infer."));
+                            + (settings.plugin().describesTables() ? "infer." : "off."));
         }
         remove(link);
         choice = new Choice(
-                settings.ddl() == DdlMode.OFF || settings.plugin().isDecoderbufs() ? DdlMode.OFF : DdlMode.INFER, 0);
+                settings.ddl() != DdlMode.OFF && settings.plugin().describesTables() ? DdlMode.INFER : DdlMode.OFF, 0);
         announce((choice.mode() == DdlMode.OFF ? "DDL is not captured" : "DDL is inferred from the rows' descriptions")
                 + ", because " + obstacle + "."
                 + (settings.managesPublications()
@@ -162,7 +162,7 @@ final class DdlArrangement {
             warnings.add("The DDL trigger has been dropped, so DDL is missed. A restart installs it again.");
         } else if (present.get().enabled() < present.get().triggers()) {
             warnings.add("The DDL trigger has been switched off, so DDL is missed. Run " + trigger.enabling());
-        } else if (!settings.plugin().isDecoderbufs() && !publishes(link, read, choice.logOid())) {
+        } else if (settings.plugin().readsPublications() && !publishes(link, read, choice.logOid())) {
             warnings.add("DDL is missed until the trigger's table is published. Run ALTER PUBLICATION "
                     + Sql.identifier(read.get(0)) + " ADD TABLE " + Sql.table(trigger.log()) + ";");
         }

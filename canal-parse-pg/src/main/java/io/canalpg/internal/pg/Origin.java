@@ -139,7 +139,7 @@ record Origin(
                 "slot \"" + settings.slot() + "\" exists, but we have no record of making it: another installation may"
                         + " be using it.",
                 "choose another name in canal.instance.pg.slot. To take it over, name it there and set "
-                        + (settings.plugin().isDecoderbufs() ? "pg.adoptSlot" : "pg.publication")
+                        + (settings.plugin().readsPublications() ? "pg.publication" : "pg.adoptSlot")
                         + "; to discard it, run SELECT pg_drop_replication_slot('" + settings.slot() + "');");
     }
 }

@@ -264,7 +264,7 @@ public final class PgSource implements AutoCloseable {
 
     private boolean streams(Link link) {
         boolean wanted = settings.decoding().streaming() != Decoding.Streaming.OFF
-                && !settings.plugin().isDecoderbufs();
+                && settings.plugin().sendsOpenTransactions();
         boolean possible = link.majorVersion() >= FIRST_WITH_STREAMING;
         if (wanted && !possible && state != State.STREAMING) {
             listener.inform("PostgreSQL " + link.majorVersion()

@@ -3,6 +3,7 @@ package io.canalpg.internal.pg;
 import io.canalpg.internal.pg.decode.CommitScanner;
 import io.canalpg.internal.pg.decoderbufs.DecoderbufsScanner;
 import io.canalpg.internal.pg.decoderbufs.Dialect;
+import io.canalpg.internal.pg.link.Sql;
 import io.canalpg.internal.pg.link.SqlFailures;
 import io.canalpg.internal.pg.link.SqlStates;
 import io.canalpg.internal.protocol.Failure;
@@ -10,12 +11,16 @@ import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.Position;
 import java.nio.file.Path;
 import java.sql.SQLException;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The output plugin, and what only decoderbufs needs.
+ * The output plugin, what it can do, and what only decoderbufs needs.
  *
  * @param recording where raw messages are kept, if anywhere
  */
@@ -32,9 +37,45 @@ public record Plugin(Name name, Dialect dialect, @Nullable Path recording) {
         return name == Name.DECODERBUFS;
     }
 
-    /** The least LSN that lies past the start of the commit at that position, or for decoderbufs past all of it. */
+    /** Else it sends every table. */
+    boolean readsPublications() {
+        return name == Name.PGOUTPUT;
+    }
+
+    /** Else a table's layout comes from the catalog and the DDL trigger, and no DDL can be inferred. */
+    boolean describesTables() {
+        return name == Name.PGOUTPUT;
+    }
+
+    boolean sendsOpenTransactions() {
+        return name == Name.PGOUTPUT;
+    }
+
+    /** Else a position's LSN is where its commit starts. */
+    boolean marksCommitEnds() {
+        return name == Name.DECODERBUFS;
+    }
+
+    /** The least LSN that lies past the part of the commit that this position marks. */
     Lsn pastCommit(Position position) {
-        return isDecoderbufs() ? position.lsn() : new Lsn(position.lsn().value() + 1);
+        return marksCommitEnds() ? position.lsn() : new Lsn(position.lsn().value() + 1);
+    }
+
+    Map<String, String> options(List<String> publications, boolean streaming, boolean messages) {
+        if (isDecoderbufs()) {
+            return Map.of();
+        }
+        Map<String, String> options = new LinkedHashMap<>();
+        options.put("proto_version", streaming ? "2" : "1");
+        if (streaming) {
+            options.put("streaming", "on");
+        }
+        options.put(
+                "publication_names", publications.stream().map(Sql::identifier).collect(Collectors.joining(",")));
+        if (messages) {
+            options.put("messages", "true");
+        }
+        return options;
     }
 
     CommitScanner scanner() {

@@ -81,7 +81,7 @@ public record SourceSettings(
     }
 
     boolean managesPublications() {
-        return publications.isEmpty() && !plugin.isDecoderbufs();
+        return publications.isEmpty() && plugin.readsPublications();
     }
 
     List<String> publicationNames() {

@@ -251,6 +251,16 @@ class ConfigLoaderTest {
         assertThatThrownBy(this::load).hasMessageContaining("cannot go with");
     }
 
+    @Test
+    void theFlinkDialectRefusesLocalTimes() throws Exception {
+        write(
+                "canal.properties",
+                "canal.serverMode = kafka\nkafka.bootstrap.servers = k:9092\ncanal.mq.dialect = flink");
+        write("instance.properties", INSTANCE + "canal.instance.pg.timeZone = Asia/Shanghai");
+
+        assertThatThrownBy(this::load).hasMessageContainingAll("pg.timeZone", "Flink needs instants");
+    }
+
     private SourceSettings source() {
         return load().destinations().get(0).sources().get(0);
     }

@@ -15,18 +15,21 @@ enum Fault {
     ZOOKEEPER_DOWN(Victim.ZOOKEEPER, true),
     ZOOKEEPER_LINK_CUT(Victim.ZOOKEEPER, true),
     ZOOKEEPER_LINK_STALLED(Victim.ZOOKEEPER, true),
+    ZOOKEEPER_PARTED(Victim.ZOOKEEPER, true),
     DAEMON_FROZEN(Victim.DAEMON, true),
     DATABASE_CRASHED(Victim.DATABASE, false),
     DATABASE_STOPPED(Victim.DATABASE, false),
     DATABASE_FAILOVER(Victim.DATABASE, false),
     DATABASE_LINK_CUT(Victim.DATABASE_LINK, false),
     DATABASE_LINK_STALLED(Victim.DATABASE_LINK, false),
+    DATABASE_PARTED(Victim.DATABASE_LINK, false),
     DAEMON_KILLED(Victim.DAEMON, true),
     DAEMON_STOPPED(Victim.DAEMON, false),
     CLIENT_KILLED(Victim.CLIENT, false),
     CLIENT_FROZEN(Victim.CLIENT, false),
     CLIENT_LINK_CUT(Victim.CLIENT_LINK, false),
-    CLIENT_LINK_STALLED(Victim.CLIENT_LINK, false);
+    CLIENT_LINK_STALLED(Victim.CLIENT_LINK, false),
+    CLIENT_PARTED(Victim.CLIENT_LINK, false);
 
     enum Victim {
         DISK,
@@ -116,8 +119,12 @@ enum Fault {
         return daemon::start;
     }
 
-    /** A new connection works, so there is nothing to mend. */
+    /** Unless the two sides are parted, a new connection works at once. */
     private Remedy breakLinks(List<TcpProxy> links) {
+        if (name().endsWith("PARTED")) {
+            links.forEach(TcpProxy::part);
+            return () -> links.forEach(TcpProxy::heal);
+        }
         links.forEach(name().endsWith("CUT") ? TcpProxy::cut : TcpProxy::stall);
         return Remedy.NONE;
     }

@@ -244,7 +244,7 @@ class KafkaIT extends Product {
     void flinksOwnReaderGetsEveryTypeAndOperation() throws Exception {
         db.execute("DROP TABLE t", """
                 CREATE TABLE t (id int PRIMARY KEY, ok boolean, s smallint, b bigint, r real, d float8, n numeric(12,2), v text, c char(3), raw bytea,
-                  day date, at time, local timestamp, instant timestamptz, u uuid, j jsonb, a int[])""", "INSERT INTO t (id) VALUES (2)");
+                  day date, at time, local timestamp, instant timestamptz, u uuid, j jsonb, a int[], flag bit(1))""", "INSERT INTO t (id) VALUES (2)");
         set("canal.mq.dialect = flink", "canal.instance.snapshot = initial");
         assertThat(daemon.run("startup.sh").output())
                 .contains("canal.mq.dialect = flink", "ALTER TABLE public.t REPLICA IDENTITY FULL");
@@ -255,7 +255,7 @@ class KafkaIT extends Product {
         db.execute(
                 """
                 INSERT INTO t VALUES (1, true, -3, 9007199254740993, 1.5, 'Infinity', 12.3, E'你"\\n', 'ab', '\\x00ff80', '2024-02-29', '03:04:05',
-                  '2024-01-02 03:04:05.123456', '2024-01-02 03:04:05.5+08', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '{"k": 1}', '{1,NULL}')""",
+                  '2024-01-02 03:04:05.123456', '2024-01-02 03:04:05.5+08', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '{"k": 1}', '{1,NULL}', '1')""",
                 "ALTER TABLE t ADD later int; CREATE INDEX ON t (s)",
                 "UPDATE t SET ok = CASE id WHEN 1 THEN true ELSE false END, s = CASE id WHEN 1 THEN 4 END",
                 "DELETE FROM t WHERE id = 2",
@@ -279,15 +279,16 @@ class KafkaIT extends Product {
                 DataTypes.FIELD("instant", DataTypes.TIMESTAMP_LTZ(6)),
                 DataTypes.FIELD("u", DataTypes.STRING()),
                 DataTypes.FIELD("j", DataTypes.STRING()),
-                DataTypes.FIELD("a", DataTypes.STRING()));
+                DataTypes.FIELD("a", DataTypes.STRING()),
+                DataTypes.FIELD("flag", DataTypes.BOOLEAN()));
         CanalJsonDeserializationSchema flink = CanalJsonDeserializationSchema.builder(
                         type, List.of(), TypeInformation.of(RowData.class))
                 .build();
         flink.open(null);
         String rest = "9007199254740993,1.5,Infinity,12.30,你\"\n,ab ,[0, -1, -128],"
                 + LocalDate.of(2024, 2, 29).toEpochDay()
-                + ",11045000,2024-01-02T03:04:05.123456,2024-01-01T19:04:05.500,a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11,{\"k\": 1},{1,NULL})";
-        String nulls = ",null".repeat(15) + ")";
+                + ",11045000,2024-01-02T03:04:05.123456,2024-01-01T19:04:05.500,a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11,{\"k\": 1},{1,NULL},true)";
+        String nulls = ",null".repeat(16) + ")";
         await().atMost(PATIENCE).untilAsserted(() -> {
             List<RowData> rows = new ArrayList<>();
             for (ConsumerRecord<byte[], byte[]> message : read(db.name())) {

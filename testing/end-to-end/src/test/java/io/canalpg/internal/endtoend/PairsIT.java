@@ -2,11 +2,15 @@ package io.canalpg.internal.endtoend;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.canalpg.client.CanalClient;
+import io.canalpg.client.ClientBuilder;
 import io.canalpg.internal.fixtures.Database;
 import io.canalpg.internal.fixtures.KafkaBroker;
 import io.canalpg.internal.fixtures.Postgres;
 import io.canalpg.internal.fixtures.PostgresBinaries;
+import io.canalpg.internal.fixtures.SelfSigned;
 import io.canalpg.internal.fixtures.ZooKeeperServer;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.config.ConfigLoader;
@@ -22,6 +26,7 @@ import java.util.List;
 import java.util.Properties;
 import java.util.Random;
 import java.util.Set;
+import javax.net.ssl.SSLContext;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -33,7 +38,11 @@ class PairsIT extends Product {
             "canal.instance.master1.address = PRIMARY\ncanal.instance.master2.address = PRIMARY\ncanal.instance.master2.defaultDatabaseName = SHARD";
     private static final String IMMEDIATE = "canal.instance.pg.streaming = immediate";
     private static final String SNAPSHOT = "canal.instance.snapshot = initial";
+    private static final String TLS = "canal.tls.certificate = server.crt\ncanal.tls.key = server.key";
+    private static final String LOGIN = String.join("\n", WITH_LOGIN);
     private static final List<String> SETTINGS = List.of(
+            TLS,
+            LOGIN,
             KAFKA,
             GROUP,
             IMMEDIATE,
@@ -45,6 +54,7 @@ class PairsIT extends Product {
             "canal.instance.store = file",
             "canal.instance.store.onFull = drop",
             "canal.instance.standby.address = STANDBY",
+            "canal.instance.standby.holdBack = false",
             "canal.instance.onGap = snapshot",
             "canal.instance.pg.plugin = decoderbufs",
             "canal.instance.pg.publication = own",
@@ -73,6 +83,7 @@ class PairsIT extends Product {
                 Postgres standby = primary.newStandby();
                 ZooKeeperServer zooKeeper = new ZooKeeperServer();
                 KafkaBroker broker = new KafkaBroker(CHECKOUT)) {
+            SelfSigned.write(daemon.home().resolve("conf"), "localhost");
             for (List<String> run : runs()) {
                 Database source = database(primary);
                 String settings = String.join("\n", run)
@@ -83,12 +94,13 @@ class PairsIT extends Product {
                 System.out.println(run);
                 daemon.close();
                 daemon = unpack();
+                SSLContext trust = SelfSigned.write(daemon.home().resolve("conf"), "localhost");
                 configure(
                         source,
                         settings + "\nkafka.bootstrap.servers = " + broker.address() + "\ncanal.mq.topic = "
                                 + source.name() + "\ncanal.instance.pg.slot = " + source.name(),
                         run.contains(GROUP));
-                requireDelivery(source, run);
+                requireDelivery(source, run, trust);
             }
         }
     }
@@ -100,13 +112,17 @@ class PairsIT extends Product {
         return made;
     }
 
-    private void requireDelivery(Database source, List<String> run) throws Exception {
+    private void requireDelivery(Database source, List<String> run, SSLContext trust) throws Exception {
         daemon.start();
-        try (CanalClient client = (run.contains(IMMEDIATE) ? client().provisional() : client()).connect()) {
+        ClientBuilder builder = CanalClient.builder("localhost:" + daemon.port(), "example");
+        builder = run.contains(IMMEDIATE) ? builder.provisional() : builder;
+        builder = run.contains(TLS) ? builder.tls(trust) : builder;
+        builder = run.contains(LOGIN) ? builder.login("canal", "secret") : builder;
+        try (CanalClient client = builder.connect()) {
             client.subscribe();
             Set<String> seen = new HashSet<>();
             for (int id = 1; id <= 2; id++) {
-                awaitStatus(daemon, "/state", "streaming");
+                until(() -> asked().path("state").asText().equals("streaming"));
                 source.execute("ALTER TABLE t ADD c" + id + " int; INSERT INTO t VALUES (" + id
                         + "); DELETE FROM t WHERE id = " + id);
                 while (!seen.containsAll(
@@ -118,8 +134,7 @@ class PairsIT extends Product {
                 }
                 // A snapshot's end mark may come later than its rows.
                 until(() -> client.get(100).isEmpty()
-                        && status(daemon)
-                                .get("subscribers")
+                        && asked().get("subscribers")
                                 .findValuesAsText("lagEntries")
                                 .equals(Collections.nCopies(run.contains(KAFKA) ? 2 : 1, "0")));
                 if (id == 1) {
@@ -127,6 +142,13 @@ class PairsIT extends Product {
                 }
             }
         }
+    }
+
+    /** The command knows how to get past TLS and the login. */
+    private JsonNode asked() throws IOException, InterruptedException {
+        return new ObjectMapper()
+                .readTree(daemon.run("canal", "status", "--json").output())
+                .at("/destinations/0");
     }
 
     /** Greedily: each run starts from a pair that none has had, and takes whatever else may join it. */
