@@ -4,7 +4,7 @@ set -eu
 home=$(CDPATH='' cd "$(dirname "$0")/.." && pwd)
 seconds=${1:?Usage: testing/fuzz.sh SECONDS [PARSER...]}
 shift
-[ $# -gt 0 ] || set -- pgoutput decoderbufs frames log state configuration
+[ $# -gt 0 ] || set -- pgoutput decoderbufs frames entries log state configuration
 cd "$home"
 mvn -B -q -DskipTests -Pfuzz -pl testing/fuzz -am package
 

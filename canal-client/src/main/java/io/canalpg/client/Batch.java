@@ -2,15 +2,16 @@ package io.canalpg.client;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
-import com.google.protobuf.Parser;
 import io.canalpg.internal.client.ServerLink;
+import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Frames;
+import io.canalpg.internal.protocol.rows.RowImages;
+import io.canalpg.internal.protocol.rows.RowScanner;
+import io.canalpg.internal.protocol.rows.Rows;
 import io.canalpg.internal.protocol.wire.Messages;
 import io.canalpg.protocol.Entry;
 import io.canalpg.protocol.EntryType;
-import io.canalpg.protocol.Pair;
-import io.canalpg.protocol.RowChange;
-import io.canalpg.protocol.RowData;
+import io.canalpg.protocol.Header;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -84,9 +85,7 @@ public final class Batch {
 
     /** The entries as Canal's protocol has them. Each call parses the batch. */
     public List<Entry> entries() {
-        return messages.getMessagesList().stream()
-                .map(bytes -> parse(Entry.parser(), bytes))
-                .toList();
+        return messages.getMessagesList().stream().map(this::parse).toList();
     }
 
     @Nullable
@@ -96,19 +95,17 @@ public final class Batch {
 
     private List<Change> read(boolean boundaries) {
         List<Change> changes = new ArrayList<>();
+        RowScanner scanner = new RowScanner();
         for (Entry entry : entries()) {
-            Operation operation = operationOf(entry);
-            if (entry.getEntryType() == EntryType.ROWDATA) {
-                RowChange body = parse(RowChange.parser(), entry.getStoreValue());
-                operation = operation == Operation.OTHER ? markOf(body) : operation;
-                List<RowData> rows = body.getRowDatasList();
-                rows = rows.isEmpty() ? List.of(RowData.getDefaultInstance()) : rows;
+            Header header = entry.getHeader();
+            if (boundaries || entry.getEntryType() == EntryType.ROWDATA || header.getPropsCount() > 0) {
+                Rows scanned = scan(scanner, entry);
+                Operation operation = operationOf(entry);
+                operation = operation == Operation.OTHER ? markOf(scanned) : operation;
+                List<RowImages> rows = scanned.rows().isEmpty() ? List.of(RowImages.NONE) : scanned.rows();
                 for (int i = 0; i < rows.size(); i++) {
-                    changes.add(new Change(entry.getHeader(), operation, body, rows.get(i), rows.size() - 1 - i));
+                    changes.add(new Change(header, operation, scanned.body(), rows.get(i), rows.size() - 1 - i));
                 }
-            } else if (boundaries || entry.getHeader().getPropsCount() > 0) {
-                changes.add(new Change(
-                        entry.getHeader(), operation, RowChange.getDefaultInstance(), RowData.getDefaultInstance(), 0));
             }
         }
         return Collections.unmodifiableList(changes);
@@ -142,24 +139,31 @@ public final class Batch {
         };
     }
 
-    private static Operation markOf(RowChange body) {
-        String mark = body.getPropsList().stream()
-                .filter(prop -> prop.getKey().equals(Change.SNAPSHOT))
-                .map(Pair::getValue)
-                .findFirst()
-                .orElse("");
-        return switch (mark) {
+    private static Operation markOf(Rows entry) {
+        return switch (entry.prop(Change.SNAPSHOT)) {
             case "start" -> Operation.SNAPSHOT_START;
             case "end" -> Operation.SNAPSHOT_END;
             default -> Operation.OTHER;
         };
     }
 
-    private <T> T parse(Parser<T> parser, ByteString bytes) {
+    private Entry parse(ByteString bytes) {
         try {
-            return ServerLink.parseInPlace(parser, bytes);
+            return ServerLink.parseInPlace(Entry.parser(), bytes);
         } catch (InvalidProtocolBufferException e) {
-            throw new IllegalStateException("batch " + id() + " holds a malformed entry", e);
+            throw malformed(e);
         }
+    }
+
+    private Rows scan(RowScanner scanner, Entry entry) {
+        try {
+            return scanner.scan(entry);
+        } catch (Failure e) {
+            throw malformed(e);
+        }
+    }
+
+    private IllegalStateException malformed(Exception cause) {
+        return new IllegalStateException("batch " + id() + " holds a malformed entry", cause);
     }
 }

@@ -1,10 +1,10 @@
 package io.canalpg.client;
 
 import io.canalpg.internal.protocol.Position;
+import io.canalpg.internal.protocol.rows.RowImages;
 import io.canalpg.protocol.Header;
 import io.canalpg.protocol.Pair;
 import io.canalpg.protocol.RowChange;
-import io.canalpg.protocol.RowData;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -17,12 +17,12 @@ public final class Change {
     private final Header header;
     private final Operation operation;
     private final RowChange body;
-    private final RowData data;
+    private final RowImages data;
 
     /** How many rows of its entry follow this one. */
     private final int rowsAfter;
 
-    Change(Header header, Operation operation, RowChange body, RowData data, int rowsAfter) {
+    Change(Header header, Operation operation, RowChange body, RowImages data, int rowsAfter) {
         this.body = body;
         this.header = header;
         this.operation = operation;
@@ -46,12 +46,12 @@ public final class Change {
 
     /** The old key and whatever else is known of the old row; without columns unless this is an update or a delete. */
     public Row before() {
-        return new Row(data.getBeforeColumnsList());
+        return new Row(data.before());
     }
 
     /** The new row; without columns unless this is an insert or an update. */
     public Row after() {
-        return new Row(data.getAfterColumnsList());
+        return new Row(data.after());
     }
 
     /** {@link #before()} for a delete, and otherwise {@link #after()}. */

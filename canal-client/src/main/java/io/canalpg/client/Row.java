@@ -3,7 +3,8 @@ package io.canalpg.client;
 import static java.util.Objects.requireNonNullElse;
 
 import io.canalpg.internal.client.JavaValues;
-import io.canalpg.protocol.Column;
+import io.canalpg.internal.protocol.rows.Field;
+import io.canalpg.internal.protocol.rows.Image;
 import java.math.BigDecimal;
 import java.time.DateTimeException;
 import java.time.Instant;
@@ -24,38 +25,38 @@ import org.jspecify.annotations.Nullable;
  * value that does not fit its type. Those that return an object return null for NULL; the others refuse it.
  */
 public final class Row {
-    private final List<Column> columns;
+    private final Image image;
 
-    Row(List<Column> columns) {
-        this.columns = columns;
+    Row(Image image) {
+        this.image = image;
     }
 
     /** The known columns, in the table's order. */
     public List<String> columns() {
-        return columns.stream().map(Column::getName).toList();
+        return image.fields().stream().map(Field::name).toList();
     }
 
     /** The known columns that identify the row; none for a table without a key. */
     public List<String> keyColumns() {
-        return columns.stream().filter(Column::getIsKey).map(Column::getName).toList();
+        return image.fields().stream().filter(Field::key).map(Field::name).toList();
     }
 
     public boolean isKnown(String column) {
-        return find(column) != null;
+        return image.indexOf(column) >= 0;
     }
 
     public boolean isNull(String column) {
-        return known(column).getIsNull();
+        return image.isNull(known(column));
     }
 
     /** In an image after a change: false only where the old value is known to be the same. */
     public boolean isUpdated(String column) {
-        return known(column).getUpdated();
+        return image.isUpdated(known(column));
     }
 
     /** The column's PostgreSQL type, such as {@code numeric(12,2)}. */
     public String typeName(String column) {
-        return known(column).getMysqlType();
+        return image.fields().get(known(column)).type();
     }
 
     /** Any value, as text that PostgreSQL casts back to the original. */
@@ -116,11 +117,13 @@ public final class Row {
      */
     public <T> @Nullable T get(String column, Class<T> type) {
         JavaValues.requireSupported(type);
-        Column known = known(column);
+        int index = known(column);
+        Field field = image.fields().get(index);
+        String text = image.text(index);
         try {
-            return known.getIsNull() ? null : JavaValues.read(known, type);
+            return text == null ? null : JavaValues.read(field, text, type);
         } catch (IllegalArgumentException | DateTimeException | ArithmeticException e) {
-            throw new IllegalStateException("the " + known.getMysqlType() + " value in column \"" + column + "\" is no "
+            throw new IllegalStateException("the " + field.type() + " value in column \"" + column + "\" is no "
                     + type.getSimpleName() + ": read it with getString");
         }
     }
@@ -149,21 +152,12 @@ public final class Row {
         return value;
     }
 
-    private Column known(String name) {
-        Column column = find(name);
-        if (column == null) {
+    private int known(String name) {
+        int index = image.indexOf(name);
+        if (index < 0) {
             throw new NoSuchElementException(
                     "column \"" + name + "\" is not among the known " + columns() + ": ask isKnown first");
         }
-        return column;
-    }
-
-    private @Nullable Column find(String name) {
-        for (Column column : columns) {
-            if (column.getName().equals(name)) {
-                return column;
-            }
-        }
-        return null;
+        return index;
     }
 }

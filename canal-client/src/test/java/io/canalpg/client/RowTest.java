@@ -3,7 +3,11 @@ package io.canalpg.client;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.canalpg.internal.protocol.rows.RowScanner;
 import io.canalpg.protocol.Column;
+import io.canalpg.protocol.Entry;
+import io.canalpg.protocol.RowChange;
+import io.canalpg.protocol.RowData;
 import java.math.BigDecimal;
 import java.sql.Types;
 import java.time.Duration;
@@ -11,7 +15,6 @@ import java.time.LocalDate;
 import java.time.LocalTime;
 import java.time.OffsetTime;
 import java.time.Period;
-import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.UUID;
 import org.junit.jupiter.api.Test;
@@ -75,12 +78,10 @@ class RowTest {
                 .containsExactly(new byte[] {0, -1});
         assertThat(row(Types.ARRAY, "{}").getList("c", UUID.class)).isEmpty();
 
-        Row boxes = new Row(List.of(Column.newBuilder()
-                .setName("c")
+        Row boxes = row(Column.newBuilder()
                 .setSqlType(Types.ARRAY)
                 .setMysqlType("box[]")
-                .setValue("{(1,1),(0,0);(2,2),(1,1)}")
-                .build()));
+                .setValue("{(1,1),(0,0);(2,2),(1,1)}"));
         assertThat(boxes.getList("c", String.class)).containsExactly("(1,1),(0,0)", "(2,2),(1,1)");
     }
 
@@ -108,8 +109,7 @@ class RowTest {
 
     @Test
     void nullAndUnknownAreNeverConfused() {
-        Row row =
-                new Row(List.of(Column.newBuilder().setName("c").setIsNull(true).build()));
+        Row row = row(Column.newBuilder().setIsNull(true));
 
         assertThat(row.isKnown("c")).isTrue();
         assertThat(row.getString("c")).isNull();
@@ -119,10 +119,14 @@ class RowTest {
     }
 
     private static Row row(int sqlType, String value) {
-        return new Row(List.of(Column.newBuilder()
-                .setName("c")
-                .setSqlType(sqlType)
-                .setValue(value)
-                .build()));
+        return row(Column.newBuilder().setSqlType(sqlType).setValue(value));
+    }
+
+    private static Row row(Column.Builder column) {
+        RowChange body = RowChange.newBuilder()
+                .addRowDatas(RowData.newBuilder().addAfterColumns(column.setName("c")))
+                .build();
+        Entry entry = Entry.newBuilder().setStoreValue(body.toByteString()).build();
+        return new Row(new RowScanner().scan(entry).rows().get(0).after());
     }
 }

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.canalpg.internal.protocol.PgArrays;
 import io.canalpg.internal.protocol.PgTimes;
-import io.canalpg.protocol.Column;
+import io.canalpg.internal.protocol.rows.Field;
 import java.lang.reflect.Array;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -78,10 +78,10 @@ public final class JavaValues {
         }
     }
 
-    /** Reads a column that is not NULL. Throws IllegalArgumentException, DateTimeException or ArithmeticException. */
-    public static <T> T read(Column column, Class<T> type) {
-        if (column.getSqlType() == Types.BLOB) {
-            byte[] bytes = column.getValue().getBytes(ISO_8859_1);
+    /** Reads a value. Throws IllegalArgumentException, DateTimeException or ArithmeticException. */
+    public static <T> T read(Field column, String text, Class<T> type) {
+        if (column.sqlType() == Types.BLOB) {
+            byte[] bytes = text.getBytes(ISO_8859_1);
             return type.cast(
                     type == byte[].class
                             ? bytes
@@ -89,10 +89,10 @@ public final class JavaValues {
         }
         if (READERS.containsKey(type)) {
             require(type != byte[].class);
-            return type.cast(convert(column.getValue(), type));
+            return type.cast(convert(text, type));
         }
-        require(column.getSqlType() == Types.ARRAY);
-        return type.cast(convert(PgArrays.parse(column.getValue(), delimiter(column.getMysqlType())), type));
+        require(column.sqlType() == Types.ARRAY);
+        return type.cast(convert(PgArrays.parse(text, delimiter(column.type())), type));
     }
 
     /** Types whose own text has commas separate their elements otherwise. */

@@ -1,7 +1,7 @@
 package io.canalpg.internal.server.apply;
 
 import io.canalpg.internal.pg.link.Link;
-import io.canalpg.internal.server.rows.TextBuffer;
+import io.canalpg.internal.server.text.TextBuffer;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;

@@ -1,7 +1,7 @@
 package io.canalpg.internal.server.apply;
 
 import io.canalpg.internal.pg.link.Sql;
-import io.canalpg.internal.server.rows.Field;
+import io.canalpg.internal.protocol.rows.Field;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,7 +1,7 @@
 package io.canalpg.internal.server.apply;
 
 import io.canalpg.internal.protocol.Lsn;
-import io.canalpg.internal.server.rows.Rows;
+import io.canalpg.internal.protocol.rows.Rows;
 import io.canalpg.protocol.Header;
 import java.io.PrintWriter;
 import java.time.Duration;

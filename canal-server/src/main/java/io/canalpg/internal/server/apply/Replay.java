@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.Position;
-import io.canalpg.internal.server.rows.RowScanner;
-import io.canalpg.internal.server.rows.Rows;
+import io.canalpg.internal.protocol.rows.RowScanner;
+import io.canalpg.internal.protocol.rows.Rows;
 import io.canalpg.protocol.Entry;
 import io.canalpg.protocol.EventType;
 import io.canalpg.protocol.Header;

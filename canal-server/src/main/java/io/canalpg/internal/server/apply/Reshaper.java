@@ -7,7 +7,7 @@ import io.canalpg.internal.pg.link.Sql;
 import io.canalpg.internal.pg.link.SqlFailures;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.TableName;
-import io.canalpg.internal.server.rows.Field;
+import io.canalpg.internal.protocol.rows.Field;
 import java.sql.SQLException;
 import java.sql.Types;
 import java.util.ArrayList;

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.protocol.TableName;
-import io.canalpg.internal.server.rows.Field;
-import io.canalpg.internal.server.rows.Rows;
+import io.canalpg.internal.protocol.rows.Field;
+import io.canalpg.internal.protocol.rows.Rows;
 import io.canalpg.protocol.EventType;
 import java.sql.SQLException;
 import java.util.HashMap;

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.canalpg.internal.pg.link.Sql;
 import io.canalpg.internal.protocol.TableName;
-import io.canalpg.internal.server.rows.Field;
+import io.canalpg.internal.protocol.rows.Field;
 import java.sql.SQLException;
 import java.util.LinkedHashMap;
 import java.util.List;

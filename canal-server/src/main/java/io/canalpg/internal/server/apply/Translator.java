@@ -3,10 +3,10 @@ package io.canalpg.internal.server.apply;
 import static java.util.Objects.requireNonNull;
 
 import io.canalpg.internal.protocol.Failure;
-import io.canalpg.internal.server.rows.Field;
-import io.canalpg.internal.server.rows.Image;
-import io.canalpg.internal.server.rows.RowImages;
-import io.canalpg.internal.server.rows.Rows;
+import io.canalpg.internal.protocol.rows.Field;
+import io.canalpg.internal.protocol.rows.Image;
+import io.canalpg.internal.protocol.rows.RowImages;
+import io.canalpg.internal.protocol.rows.Rows;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;

@@ -1,7 +1,7 @@
 package io.canalpg.internal.server.apply;
 
-import io.canalpg.internal.server.rows.Image;
-import io.canalpg.internal.server.rows.TextBuffer;
+import io.canalpg.internal.protocol.rows.Image;
+import io.canalpg.internal.server.text.TextBuffer;
 import java.sql.Types;
 import java.util.HexFormat;
 import java.util.List;

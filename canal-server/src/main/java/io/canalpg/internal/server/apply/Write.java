@@ -1,7 +1,7 @@
 package io.canalpg.internal.server.apply;
 
-import io.canalpg.internal.server.rows.Image;
-import io.canalpg.internal.server.rows.Rows;
+import io.canalpg.internal.protocol.rows.Image;
+import io.canalpg.internal.protocol.rows.Rows;
 import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -5,11 +5,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.canalpg.internal.pg.link.Sql;
 import io.canalpg.internal.protocol.Failure;
-import io.canalpg.internal.server.rows.Field;
-import io.canalpg.internal.server.rows.Image;
-import io.canalpg.internal.server.rows.RowImages;
-import io.canalpg.internal.server.rows.Rows;
-import io.canalpg.internal.server.rows.TextBuffer;
+import io.canalpg.internal.protocol.rows.Field;
+import io.canalpg.internal.protocol.rows.Image;
+import io.canalpg.internal.protocol.rows.RowImages;
+import io.canalpg.internal.protocol.rows.Rows;
+import io.canalpg.internal.server.text.TextBuffer;
 import io.canalpg.protocol.EntryType;
 import io.canalpg.protocol.EventType;
 import io.canalpg.protocol.Header;

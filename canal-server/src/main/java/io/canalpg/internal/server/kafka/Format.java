@@ -1,6 +1,6 @@
 package io.canalpg.internal.server.kafka;
 
-import io.canalpg.internal.server.rows.Rows;
+import io.canalpg.internal.protocol.rows.Rows;
 import java.util.List;
 
 /** Writes pieces as messages. Owned by the sink's thread. */

@@ -1,6 +1,6 @@
 package io.canalpg.internal.server.kafka;
 
-import io.canalpg.internal.server.rows.Rows;
+import io.canalpg.internal.protocol.rows.Rows;
 import io.canalpg.protocol.EventType;
 import java.util.List;
 import java.util.stream.IntStream;

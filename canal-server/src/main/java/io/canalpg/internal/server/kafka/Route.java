@@ -2,10 +2,10 @@ package io.canalpg.internal.server.kafka;
 
 import io.canalpg.internal.pg.link.Sql;
 import io.canalpg.internal.protocol.Failure;
-import io.canalpg.internal.server.rows.Field;
-import io.canalpg.internal.server.rows.Image;
-import io.canalpg.internal.server.rows.RowImages;
-import io.canalpg.internal.server.rows.Rows;
+import io.canalpg.internal.protocol.rows.Field;
+import io.canalpg.internal.protocol.rows.Image;
+import io.canalpg.internal.protocol.rows.RowImages;
+import io.canalpg.internal.protocol.rows.Rows;
 import io.canalpg.protocol.EventType;
 import java.util.ArrayList;
 import java.util.HashMap;

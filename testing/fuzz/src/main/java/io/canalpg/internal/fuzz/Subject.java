@@ -20,6 +20,7 @@ interface Subject extends AutoCloseable {
             case "pgoutput" -> new PluginMessages(false);
             case "decoderbufs" -> new PluginMessages(true);
             case "frames" -> new ClientFrames();
+            case "entries" -> new Entries();
             case "log" -> new LogSegment();
             case "state" -> new StateDocuments();
             case "configuration" -> new Configuration();

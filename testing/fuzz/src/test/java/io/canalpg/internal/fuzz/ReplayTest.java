@@ -15,7 +15,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ReplayTest {
 
     @ParameterizedTest
-    @ValueSource(strings = {"pgoutput", "decoderbufs", "frames", "log", "state", "configuration"})
+    @ValueSource(strings = {"pgoutput", "decoderbufs", "frames", "entries", "log", "state", "configuration"})
     void theOnlyFailureIsAClearError(String parser) throws Exception {
         assumeTrue(!parser.equals("decoderbufs")
                 || Boolean.getBoolean("skipNothing")

@@ -1,4 +1,4 @@
-package io.canalpg.internal.server.rows;
+package io.canalpg.internal.protocol.rows;
 
 import com.google.protobuf.WireFormat;
 import io.canalpg.internal.protocol.Failure;
@@ -28,29 +28,22 @@ public final class RowScanner {
     private static final int MAX_TABLES = 10_000;
     private static final int TAG_BITS = 3;
 
-    /** A column as it was last seen, and in which entry that was. */
-    private static final class Known {
-        final Field field;
-        final byte[] name;
-        final byte[] type;
-        long seenIn;
-
-        Known(Column column) {
-            field = new Field(column.getName(), column.getMysqlType(), column.getSqlType(), column.getIsKey());
-            name = column.getNameBytes().toByteArray();
-            type = column.getMysqlTypeBytes().toByteArray();
-        }
-    }
+    private static final int MAX_PATTERNS_IN_A_PLACE = 16;
+    private static final int VALUE_TAG = Column.VALUE_FIELD_NUMBER << TAG_BITS | WireFormat.WIRETYPE_LENGTH_DELIMITED;
 
     private static final class Table {
-        final List<@Nullable Known> columns = new ArrayList<>();
+        /** What has been seen as an image's first column, as its second, and so on. */
+        final List<List<ColumnPattern>> patterns = new ArrayList<>();
+
         final Image.Builder before = new Image.Builder();
         final Image.Builder after = new Image.Builder();
         List<Field> fields = List.of();
     }
 
     private final Map<TableName, Table> tables = new HashMap<>();
-    private long entries;
+    /** The columns of this entry by their index, with gaps. */
+    private final List<@Nullable Field> seen = new ArrayList<>();
+
     private byte[] bytes = new byte[0];
     private int at;
 
@@ -62,7 +55,7 @@ public final class RowScanner {
             tables.clear();
         }
         Header header = entry.getHeader();
-        entries++;
+        seen.clear();
         bytes = entry.getStoreValue().toByteArray();
         at = 0;
         try {
@@ -99,10 +92,10 @@ public final class RowScanner {
         if (at > rest) {
             body.mergeFrom(bytes, rest, at - rest);
         }
-        List<Field> fields = new ArrayList<>(table.columns.size());
-        for (Known column : table.columns) {
-            if (column != null && column.seenIn == entries) {
-                fields.add(column.field);
+        List<Field> fields = new ArrayList<>(seen.size());
+        for (Field field : seen) {
+            if (field != null) {
+                fields.add(field);
             }
         }
         table.fields = table.fields.equals(fields) ? table.fields : List.copyOf(fields);
@@ -130,67 +123,66 @@ public final class RowScanner {
     }
 
     private void column(Table table, Image.Builder image, int limit) throws IOException {
+        if (table.patterns.size() == Objects.checkIndex(image.size(), MAX_COLUMNS)) {
+            table.patterns.add(new ArrayList<>());
+        }
+        List<ColumnPattern> patterns = table.patterns.get(image.size());
         int start = at;
-        int index = 0;
-        int offset = 0;
-        int length = 0;
-        boolean isNull = false;
-        boolean updated = false;
-        while (at < limit) {
-            int tag = varint();
-            int end = endOf(tag);
-            switch (tag >>> TAG_BITS) {
-                case Column.INDEX_FIELD_NUMBER -> index = varint();
-                case Column.ISNULL_FIELD_NUMBER -> isNull = bytes[at] != 0;
-                case Column.UPDATED_FIELD_NUMBER -> updated = bytes[at] != 0;
-                case Column.VALUE_FIELD_NUMBER -> {
-                    offset = at;
-                    length = end - at;
-                }
-                default -> {}
+        for (int i = 0; i < patterns.size(); i++) {
+            if (take(patterns.get(i), image, start, limit)) {
+                return;
             }
-            at = end;
         }
-        image.add(
-                field(table, Objects.checkIndex(index, MAX_COLUMNS), start, limit),
-                offset,
-                isNull ? Image.NULL : length,
-                updated);
+        if (patterns.size() == MAX_PATTERNS_IN_A_PLACE) {
+            patterns.clear();
+        }
+        ColumnPattern pattern = learn(patterns, start, limit);
+        patterns.add(pattern);
+        if (!take(pattern, image, start, limit)) {
+            throw new IOException("a value runs past its column");
+        }
     }
 
-    /** The rows of one entry agree on their columns, so only the first is looked at. */
-    private Field field(Table table, int index, int start, int limit) throws IOException {
-        while (table.columns.size() <= index) {
-            table.columns.add(null);
+    /** Adds the column if it is that pattern with one value in its hole, or with none. */
+    private boolean take(ColumnPattern pattern, Image.Builder image, int start, int limit) {
+        if (!pattern.encloses(bytes, start, limit)) {
+            return false;
         }
-        Known known = table.columns.get(index);
-        if (known == null || (known.seenIn != entries && !describes(known, start, limit))) {
-            known = new Known(Column.parser().parseFrom(bytes, start, limit - start));
-            table.columns.set(index, known);
+        at = pattern.holeFrom(start);
+        int end = pattern.holeTo(limit);
+        if (at < end && (bytes[at++] != VALUE_TAG || varint() != end - at || at > end)) {
+            return false;
         }
-        known.seenIn = entries;
-        return known.field;
+        image.add(pattern.field, at, pattern.isNull ? Image.NULL : end - at, pattern.updated);
+        while (seen.size() <= pattern.index) {
+            seen.add(null);
+        }
+        if (seen.get(pattern.index) == null) {
+            seen.set(pattern.index, pattern.field);
+        }
+        return true;
     }
 
-    private boolean describes(Known known, int start, int limit) throws IOException {
-        int alike = 0;
-        int sqlType = 0;
-        boolean key = false;
+    private ColumnPattern learn(List<ColumnPattern> others, int start, int limit) throws IOException {
+        Column column = Column.parser().parseFrom(bytes, start, limit - start);
+        Objects.checkIndex(column.getIndex(), MAX_COLUMNS);
+        Field field = new Field(column.getName(), column.getMysqlType(), column.getSqlType(), column.getIsKey());
+        for (ColumnPattern other : others) {
+            field = other.field.equals(field) ? other.field : field;
+        }
+        int holeFrom = limit;
+        int holeTo = limit;
         for (at = start; at < limit; ) {
+            int from = at;
             int tag = varint();
-            int end = endOf(tag);
-            switch (tag >>> TAG_BITS) {
-                case Column.NAME_FIELD_NUMBER ->
-                    alike += Arrays.equals(bytes, at, end, known.name, 0, known.name.length) ? 1 : 0;
-                case Column.MYSQLTYPE_FIELD_NUMBER ->
-                    alike += Arrays.equals(bytes, at, end, known.type, 0, known.type.length) ? 1 : 0;
-                case Column.SQLTYPE_FIELD_NUMBER -> sqlType = varint();
-                case Column.ISKEY_FIELD_NUMBER -> key = bytes[at] != 0;
-                default -> {}
+            at = endOf(tag);
+            if (tag == VALUE_TAG) {
+                holeFrom = from;
+                holeTo = at;
             }
-            at = end;
         }
-        return alike == 2 && sqlType == known.field.sqlType() && key == known.field.key();
+        return new ColumnPattern(
+                column, field, Arrays.copyOfRange(bytes, start, holeFrom), Arrays.copyOfRange(bytes, holeTo, limit));
     }
 
     /** Moves to the content of the field that this tag has opened, and returns where that ends. */

@@ -1,4 +1,4 @@
-package io.canalpg.internal.server.rows;
+package io.canalpg.internal.protocol.rows;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The known columns of a row before or after a change. Its values are UTF-8, inside the entry's bytes. Immutable. */
 public final class Image {
-    private static final Image NONE = new Image(List.of(), new byte[0], new int[0]);
+    public static final Image NONE = new Image(List.of(), new byte[0], new int[0]);
     private static final int SPAN = 3;
     static final int NULL = -1;
 
@@ -92,6 +92,10 @@ public final class Image {
         private final List<Field> fields = new ArrayList<>();
         private List<Field> last = List.of();
         private int[] spans = new int[8 * SPAN];
+
+        int size() {
+            return fields.size();
+        }
 
         void add(Field field, int offset, int length, boolean updated) {
             int at = fields.size() * SPAN;

@@ -1,4 +1,4 @@
-package io.canalpg.internal.server.rows;
+package io.canalpg.internal.protocol.rows;
 
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.TableName;

@@ -1,4 +1,4 @@
-package io.canalpg.internal.server.rows;
+package io.canalpg.internal.server.text;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
