@@ -13,7 +13,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Makes writes inside a connection's open transaction. Owned by that connection's thread. */
+/** Makes writes inside a connection's open transaction. Owned by the thread that has that connection. */
 final class RowWriter {
     private static final int ROWS_WORTH_A_COPY = 32;
     private static final int STATEMENTS_AT_ONCE = 64;

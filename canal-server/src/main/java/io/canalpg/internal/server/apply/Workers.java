@@ -1,5 +1,6 @@
 package io.canalpg.internal.server.apply;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.canalpg.internal.protocol.Failure;
@@ -9,9 +10,11 @@ import java.util.Collections;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,6 +36,9 @@ final class Workers implements AutoCloseable {
     private final LockWatch locks;
     private final ExecutorService threads = Executors.newCachedThreadPool(task -> new Thread(task, "apply"));
     private final List<Backend> backends;
+    /** Each keeps its buffer from one shipment to the next. */
+    private final Map<Backend, RowWriter> writers;
+
     private final Deque<Backend> idle;
     private final Deque<Job> line = new ArrayDeque<>();
     /** How often the first in line has been found blocked. */
@@ -43,6 +49,7 @@ final class Workers implements AutoCloseable {
     Workers(List<Backend> backends, Books books, LockWatch locks) {
         this.backends = backends;
         this.idle = new ArrayDeque<>(backends);
+        this.writers = backends.stream().collect(Collectors.toUnmodifiableMap(backend -> backend, RowWriter::new));
         this.books = books;
         this.locks = locks;
     }
@@ -100,7 +107,7 @@ final class Workers implements AutoCloseable {
         Backend backend = job.backend();
         Shipment shipment = job.shipment();
         try {
-            RowWriter writer = new RowWriter(backend);
+            RowWriter writer = requireNonNull(writers.get(backend));
             backend.begin();
             if (writer.tryQuickly(shipment.writes()) && awaitTurn(job, true)) {
                 books.advance(backend, shipment.advances());
