@@ -9,12 +9,15 @@ import io.canalpg.internal.fixtures.Run;
 import io.canalpg.internal.fixtures.StockClient;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class MemoryIT extends Product {
     @Test
@@ -70,6 +73,26 @@ class MemoryIT extends Product {
             assertThat(value.equals("0123456789abcdef".repeat(17 << 20))).isTrue();
             until(() -> next(client, 1).changes().stream()
                     .anyMatch(change -> change.after().getInt("id") == 2));
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"JAVA_OPTS, -Xmx64m, 11", "JAVA_TOOL_OPTIONS, -XX:MaxRAM=512m, 24", "JAVA_OPTS, -Xmx512m, 100"})
+    void rowsOfAFifthOfTheHeapPassOneAfterAnother(String variable, String limit, int megabytes) throws Exception {
+        daemon.setEnvironment(variable, limit);
+        daemon.start();
+        for (int id = 0; id < 3; id++) {
+            db.execute("INSERT INTO t VALUES (" + id + ", repeat('0123456789abcdef', " + megabytes + " << 16))");
+        }
+        try (CanalClient client = subscribe("s", "")) {
+            List<Integer> lengths = new ArrayList<>();
+            while (lengths.size() < 3) {
+                next(client, 1)
+                        .changes()
+                        .forEach(change ->
+                                lengths.add(change.after().getString("v").length()));
+            }
+            assertThat(lengths).containsOnly(megabytes << 20);
         }
     }
 
