@@ -2,6 +2,7 @@ package io.canalpg.client;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.canalpg.protocol.EntryProto;
 import java.lang.reflect.Modifier;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -25,6 +26,17 @@ class ApiTest {
                         api);
             }
         }
+        EntryProto.getDescriptor()
+                .getMessageTypes()
+                .forEach(message -> message.getFields()
+                        .forEach(field -> api.add("proto " + message.getName() + "." + field.getName() + " = "
+                                + field.getNumber() + (field.isRepeated() ? ", repeated " : ", ")
+                                + field.toProto().getType() + field.toProto().getTypeName())));
+        EntryProto.getDescriptor()
+                .getEnumTypes()
+                .forEach(type -> type.getValues()
+                        .forEach(value -> api.add(
+                                "proto " + type.getName() + "." + value.getName() + " = " + value.getNumber())));
         Files.write(Path.of("target/api.txt"), api.stream().sorted().toList());
         List<String> recorded = Files.readAllLines(Path.of("api.txt"));
 

@@ -39,21 +39,33 @@ public record Plugin(Name name, Dialect dialect, @Nullable Path recording) {
 
     /** Else it sends every table. */
     boolean readsPublications() {
-        return name == Name.PGOUTPUT;
+        return switch (name) {
+            case PGOUTPUT -> true;
+            case DECODERBUFS -> false;
+        };
     }
 
     /** Else a table's layout comes from the catalog and the DDL trigger, and no DDL can be inferred. */
     boolean describesTables() {
-        return name == Name.PGOUTPUT;
+        return switch (name) {
+            case PGOUTPUT -> true;
+            case DECODERBUFS -> false;
+        };
     }
 
     boolean sendsOpenTransactions() {
-        return name == Name.PGOUTPUT;
+        return switch (name) {
+            case PGOUTPUT -> true;
+            case DECODERBUFS -> false;
+        };
     }
 
     /** Else a position's LSN is where its commit starts. */
     boolean marksCommitEnds() {
-        return name == Name.DECODERBUFS;
+        return switch (name) {
+            case PGOUTPUT -> false;
+            case DECODERBUFS -> true;
+        };
     }
 
     /** The least LSN that lies past the part of the commit that this position marks. */
@@ -62,9 +74,13 @@ public record Plugin(Name name, Dialect dialect, @Nullable Path recording) {
     }
 
     Map<String, String> options(List<String> publications, boolean streaming, boolean messages) {
-        if (isDecoderbufs()) {
-            return Map.of();
-        }
+        return switch (name) {
+            case PGOUTPUT -> pgOutputOptions(publications, streaming, messages);
+            case DECODERBUFS -> Map.of();
+        };
+    }
+
+    private static Map<String, String> pgOutputOptions(List<String> publications, boolean streaming, boolean messages) {
         Map<String, String> options = new LinkedHashMap<>();
         options.put("proto_version", streaming ? "2" : "1");
         if (streaming) {
@@ -79,7 +95,10 @@ public record Plugin(Name name, Dialect dialect, @Nullable Path recording) {
     }
 
     CommitScanner scanner() {
-        return isDecoderbufs() ? new DecoderbufsScanner(dialect) : CommitScanner.ofPgOutput();
+        return switch (name) {
+            case PGOUTPUT -> CommitScanner.ofPgOutput();
+            case DECODERBUFS -> new DecoderbufsScanner(dialect);
+        };
     }
 
     String library() {

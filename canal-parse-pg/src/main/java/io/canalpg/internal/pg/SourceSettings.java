@@ -73,7 +73,7 @@ public record SourceSettings(
     CapturedTables capturedTables() {
         List<String> names = new ArrayList<>(publicationNames());
         names.addAll(managesPublications() ? ManagedPublications.of(slot).lanes() : List.of());
-        return new CapturedTables(filter, names, managesPublications());
+        return new CapturedTables(filter, names, managesPublications(), plugin.isDecoderbufs());
     }
 
     Nodes nodes() {

@@ -17,7 +17,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Which tables, columns and rows a source's stream carries, so that a snapshot carries the same. */
-public record CapturedTables(CaptureFilter filter, List<String> publications, boolean managed) {
+public record CapturedTables(CaptureFilter filter, List<String> publications, boolean managed, boolean isDecoderbufs) {
     private static final int FIRST_WITH_ROW_FILTERS = 15;
     private static final String PUBLISHED = """
             SELECT DISTINCT c.oid::int8, n.nspname, c.relname
@@ -35,19 +35,14 @@ public record CapturedTables(CaptureFilter filter, List<String> publications, bo
      */
     record Narrowing(@Nullable Set<String> columns, String rows, boolean sendsGenerated) {}
 
-    /** There are no publications with decoderbufs. */
-    boolean isDecoderbufs() {
-        return publications.isEmpty();
-    }
-
     boolean capturesFromCreation() {
-        return managed || isDecoderbufs();
+        return managed || publications.isEmpty();
     }
 
     /** By OID. */
     Map<Long, TableName> list(Link link) throws SQLException {
         Map<Long, TableName> tables = new LinkedHashMap<>();
-        if (isDecoderbufs()) {
+        if (publications.isEmpty()) {
             CatalogTable.survey(link, filter::captures).stream()
                     .filter(CatalogTable::logged)
                     .forEach(table -> tables.put(Integer.toUnsignedLong(table.oid()), table.name()));
@@ -65,7 +60,7 @@ public record CapturedTables(CaptureFilter filter, List<String> publications, bo
     Narrowing narrowingOf(Link link, TableName table) throws SQLException {
         boolean sendsGenerated =
                 isDecoderbufs() || link.majorVersion() >= ManagedPublications.FIRST_WITH_GENERATED_COLUMNS;
-        if (managed || isDecoderbufs() || link.majorVersion() < FIRST_WITH_ROW_FILTERS) {
+        if (managed || publications.isEmpty() || link.majorVersion() < FIRST_WITH_ROW_FILTERS) {
             return new Narrowing(null, "", sendsGenerated);
         }
         List<Narrowing> each = link.query(

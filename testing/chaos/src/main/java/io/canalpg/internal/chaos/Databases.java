@@ -36,6 +36,7 @@ final class Databases implements AutoCloseable {
                                         Stream.of(
                                                 "logical_decoding_work_mem = 64kB",
                                                 "wal_sender_timeout = 5s",
+                                                "authentication_timeout = 10s",
                                                 "deadlock_timeout = 100ms"))
                                 .toArray(String[]::new))
                 .allowDecoderbufs();

@@ -27,6 +27,7 @@ import java.util.Properties;
 import java.util.Random;
 import java.util.Set;
 import javax.net.ssl.SSLContext;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -76,14 +77,49 @@ class PairsIT extends Product {
             "canal.instance.get.ddl.isolation = true",
             "canal.instance.memory.batch.mode = ITEMSIZE");
 
+    @BeforeEach
+    void certify() throws Exception {
+        SelfSigned.write(daemon.home().resolve("conf"), "localhost");
+    }
+
     @Test
-    void everyPairWorksOrIsRefused() throws Exception {
+    void onlyTheseAreRefused() throws Exception {
+        List<String> refused = new ArrayList<>();
+        for (int i = 0; i < SETTINGS.size(); i++) {
+            for (String other : SETTINGS.subList(0, i)) {
+                List<String> pair = List.of(other, SETTINGS.get(i));
+                if (!repeatsAKey(pair) && !isAccepted(pair)) {
+                    refused.add(
+                            String.join(" and ", pair).replaceAll("canal\\.(instance\\.)?|\n.*?(?= and |\n|$)", ""));
+                }
+            }
+        }
+
+        assertThat(refused)
+                .containsExactlyInAnyOrder(
+                        "serverMode = tcp,kafka and pg.streaming = immediate",
+                        "master1.address = PRIMARY and pg.streaming = immediate",
+                        "master1.address = PRIMARY and standby.address = STANDBY",
+                        "pg.streaming = immediate and snapshot = initial",
+                        "pg.streaming = immediate and store = file",
+                        "pg.streaming = immediate and standby.address = STANDBY",
+                        "pg.streaming = immediate and onGap = snapshot",
+                        "pg.streaming = immediate and pg.plugin = decoderbufs",
+                        "pg.streaming = immediate and filter.transaction.entry = true",
+                        "pg.streaming = immediate and get.ddl.isolation = true",
+                        "zkServers = ZOOKEEPER and store.onFull = drop",
+                        "pg.plugin = decoderbufs and pg.publication = own",
+                        "pg.plugin = decoderbufs and pg.ddl = infer",
+                        "pg.plugin = decoderbufs and pg.messages = true");
+    }
+
+    @Test
+    void everyOtherPairWorks() throws Exception {
         try (Postgres primary = Postgres.launch(systemPostgres(PostgresBinaries.DECODERBUFS))
                         .allowDecoderbufs();
                 Postgres standby = primary.newStandby();
                 ZooKeeperServer zooKeeper = new ZooKeeperServer();
                 KafkaBroker broker = new KafkaBroker(CHECKOUT)) {
-            SelfSigned.write(daemon.home().resolve("conf"), "localhost");
             for (List<String> run : runs()) {
                 Database source = database(primary);
                 String settings = String.join("\n", run)
@@ -177,8 +213,12 @@ class PairsIT extends Product {
         return runs;
     }
 
+    private static boolean repeatsAKey(List<String> run) {
+        return run.stream().map(setting -> setting.split(" ")[0]).distinct().count() < run.size();
+    }
+
     private boolean isAccepted(List<String> run) throws IOException {
-        if (run.stream().map(setting -> setting.split(" ")[0]).distinct().count() < run.size()) {
+        if (repeatsAKey(run)) {
             return false;
         }
         configure(
