@@ -11,7 +11,10 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 
-/** Arguments: the checkout, then the suites to run. The properties {@code rounds} and {@code scale} shorten them. */
+/**
+ * Arguments: the checkout, then the suites to run. The properties {@code rounds} and {@code scale} shorten them, and
+ * {@code baseline} names another built checkout that takes the peers' place on the backlogs.
+ */
 public final class Benchmark {
     private static final List<String> USUAL =
             List.of("narrow", "wide", "updates", "tiny", "pgbench", "decoderbufs", "live", "idle");
@@ -83,11 +86,20 @@ public final class Benchmark {
 
     private void againstPeers(Backlog backlog) throws Exception {
         try (backlog) {
-            race.run(
-                    backlog,
-                    backlog.pluginBytes(),
-                    List.of(new Debezium(checkout, "pgoutput"), new RecvLogical(), CopyTo.DECODING, toStock, toOurs));
+            race.run(backlog, backlog.pluginBytes(), contenders());
         }
+    }
+
+    private List<Contender> contenders() {
+        String baseline = System.getProperty("baseline", "");
+        if (baseline.isEmpty()) {
+            return List.of(new Debezium(checkout, "pgoutput"), new RecvLogical(), CopyTo.DECODING, toStock, toOurs);
+        }
+        return List.of(
+                new ToStockClient("Baseline to canal.client 1.1.8", Path.of(baseline), ""),
+                toStock,
+                new ToOurClient("Baseline to its own client", Path.of(baseline), List.of()),
+                toOurs);
     }
 
     private void decoderbufs() throws Exception {
