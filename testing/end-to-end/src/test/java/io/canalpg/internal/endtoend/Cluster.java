@@ -28,7 +28,7 @@ abstract class Cluster extends Product {
         nodes = new Ensemble(ZooKeeperLayout.parse(zooKeeper.address()), Duration.ofSeconds(10), "").newClient();
         nodes.start();
         nodes.blockUntilConnected();
-        other = unpack();
+        other = WarmStart.install();
         other.capture(db);
         setOnBoth("canal.zkServers = " + zooKeeper.address(), "canal.zookeeper.sessionTimeout = 4000");
     }

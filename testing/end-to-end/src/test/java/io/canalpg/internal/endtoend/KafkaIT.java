@@ -110,7 +110,7 @@ class KafkaIT extends Product {
     void aServerThatWakesUpDeposedCannotOverwriteWhatItsSuccessorHasPublished() throws Exception {
         db.execute(Writers.TABLES, "ALTER TABLE account REPLICA IDENTITY FULL");
         try (ZooKeeperServer zooKeeper = new ZooKeeperServer();
-                Installation other = unpack()) {
+                Installation other = WarmStart.install()) {
             for (Installation server : List.of(daemon, other)) {
                 publish(server);
                 server.configure(

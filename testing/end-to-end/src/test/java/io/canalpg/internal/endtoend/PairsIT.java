@@ -129,7 +129,7 @@ class PairsIT extends Product {
                         .replace("SHARD", database(primary).name());
                 System.out.println(run);
                 daemon.close();
-                daemon = unpack();
+                daemon = WarmStart.install();
                 SSLContext trust = SelfSigned.write(daemon.home().resolve("conf"), "localhost");
                 configure(
                         source,

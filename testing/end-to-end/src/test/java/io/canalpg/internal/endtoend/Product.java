@@ -60,19 +60,13 @@ abstract class Product {
     void install() throws Exception {
         if (shared == null) {
             shared = Postgres.launch("max_wal_size = 4GB");
+            WarmStart.prepare(shared);
         }
         postgres = shared;
         db = postgres.newDatabase();
         db.execute("CREATE TABLE t (id int PRIMARY KEY, v text)");
-        daemon = unpack();
+        daemon = WarmStart.install();
         daemon.capture(db);
-    }
-
-    /** These daemons do not live long enough to repay the second compiler. */
-    static Installation unpack() throws IOException, InterruptedException {
-        Installation installation = Installation.unpack(CHECKOUT);
-        installation.setEnvironment("JAVA_OPTS", "-XX:TieredStopAtLevel=1");
-        return installation;
     }
 
     @AfterEach
@@ -101,7 +95,11 @@ abstract class Product {
     }
 
     void awaitIdleSlots() {
-        until(() -> db.holds("NOT EXISTS (SELECT FROM pg_replication_slots WHERE active)"));
+        awaitIdleSlots(db);
+    }
+
+    static void awaitIdleSlots(Database database) {
+        until(() -> database.holds("NOT EXISTS (SELECT FROM pg_replication_slots WHERE active)"));
     }
 
     void set(String... instanceSettings) throws IOException {

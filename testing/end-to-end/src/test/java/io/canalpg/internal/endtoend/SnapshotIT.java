@@ -131,7 +131,7 @@ class SnapshotIT extends Product {
     void aGroupsCopyResumesAfterATakeoverAndADatabaseFailover() throws Exception {
         String fill = "INSERT INTO t SELECT g, repeat('x', 500) FROM generate_series(1, 3000) g";
         try (ZooKeeperServer zooKeeper = new ZooKeeperServer();
-                Installation other = unpack();
+                Installation other = WarmStart.install();
                 Postgres primary = Postgres.launch(Postgres.FOR_FAILOVER.toArray(String[]::new));
                 Postgres standby = primary.newStandby()) {
             db.execute(fill);
