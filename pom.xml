@@ -247,11 +247,10 @@
   </build>
 
   <profiles>
-    <!-- Runs what is otherwise left out: the older versions of PostgreSQL, Patroni, and the pairs of settings. -->
+    <!-- Adds what is otherwise left out: the older versions of PostgreSQL, Patroni, and the pairs of settings. -->
     <profile>
       <id>matrix</id>
       <properties>
-        <groups>matrix</groups>
         <excludedGroups/>
       </properties>
     </profile>

@@ -26,7 +26,7 @@ pid=$!
 echo "$pid" >"$pid_file"
 
 told=
-until grep -q '^Canal PG is ready' "$report"; do
+until [ -s "$report" ] && grep -q '^Canal PG is ready' "$report"; do
   if ! kill -0 "$pid" 2>/dev/null; then
     status=1
     wait "$pid" || status=$?
@@ -34,7 +34,7 @@ until grep -q '^Canal PG is ready' "$report"; do
     grep -v '^Waiting' "$report" >&2 || true
     exit "$status"
   fi
-  if [ -z "$told" ] && grep '^Waiting' "$report"; then
+  if [ -z "$told" ] && [ -s "$report" ] && grep '^Waiting' "$report"; then
     told=yes
   fi
   pause

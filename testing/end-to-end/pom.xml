@@ -38,6 +38,33 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <!-- These two run as processes of their own, and are named so that they are built first. -->
+    <dependency>
+      <groupId>io.canalpg</groupId>
+      <artifactId>canal-stock-client</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.canalpg</groupId>
+      <artifactId>canal-kafka-broker</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
@@ -83,6 +110,7 @@
           <skipTests>${skipTests}</skipTests>
           <!-- These tests mostly wait for other processes. -->
           <forkCount>3</forkCount>
+          <runOrder>alphabetical</runOrder>
         </configuration>
         <executions>
           <execution>

@@ -15,16 +15,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 class EncodingsTest extends SharedServer {
     /** Fills {@code t} with every character below U+10000 that the database can hold and give back. */
     private static final String EVERY_CHARACTER = """
-            DO $$DECLARE text text[] := '{}'; next text; BEGIN
-                FOR code IN 128..65535 LOOP
-                    BEGIN
-                        next := unistr('\\' || lpad(to_hex(code), 4, '0'));
-                        PERFORM convert_to(next, 'UTF8');
-                        text := text || next;
-                    EXCEPTION WHEN OTHERS THEN END;
-                END LOOP;
-                INSERT INTO t VALUES (array_to_string(text, ''));
-            END$$""";
+            CREATE FUNCTION pg_temp.character_at(code int) RETURNS text LANGUAGE plpgsql AS $$DECLARE it text; BEGIN
+                it := unistr('\\' || lpad(to_hex(code), 4, '0'));
+                PERFORM convert_to(it, 'UTF8');
+                RETURN it;
+            EXCEPTION WHEN OTHERS THEN RETURN NULL; END$$;
+            INSERT INTO t SELECT string_agg(pg_temp.character_at(code), '') FROM generate_series(128, 65535) code""";
 
     @ParameterizedTest
     @ValueSource(

@@ -80,6 +80,10 @@ final class ForgetfulDisk extends FilterFileSystemProvider {
     public synchronized void move(Path source, Path target, CopyOption... options) throws IOException {
         operate();
         Node moved = node(toDelegate(source));
+        if (options.length > 0 && Files.isRegularFile(toDelegate(target))) {
+            // Renaming over a file would have ext4 write it out, and what lasts is decided here.
+            Files.delete(toDelegate(target));
+        }
         super.move(source, target, options);
         nodes.remove(toDelegate(source));
         nodes.put(toDelegate(target), moved);

@@ -2,6 +2,7 @@ package io.canalpg.internal.chaos;
 
 import io.canalpg.internal.fixtures.Bank;
 import io.canalpg.internal.fixtures.Installation;
+import io.canalpg.internal.fixtures.Pace;
 import io.canalpg.internal.fixtures.Scratch;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -87,7 +88,7 @@ final class Campaign {
         if (stage.disks.isEmpty()) {
             System.out.println("This user may not mount a file system, so no disk is filled.");
         }
-        Bank bank = new Bank(stage.databases::current, random.nextLong(), 2, Duration.ofMillis(40), true);
+        Bank bank = new Bank(stage.databases::current, random.nextLong(), 2, Pace.steady(Duration.ofMillis(40)), true);
         try (bank) {
             while (elapsed().compareTo(length) < 0) {
                 burst();

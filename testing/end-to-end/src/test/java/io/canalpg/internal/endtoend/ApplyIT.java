@@ -2,9 +2,11 @@ package io.canalpg.internal.endtoend;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import io.canalpg.internal.fixtures.Bank;
 import io.canalpg.internal.fixtures.Database;
+import io.canalpg.internal.fixtures.Pace;
 import io.canalpg.internal.fixtures.Postgres;
 import io.canalpg.internal.fixtures.PostgresBinaries;
 import io.canalpg.internal.fixtures.Run;
@@ -12,7 +14,9 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -49,18 +53,21 @@ class ApplyIT extends Product {
         ProcessBuilder command = daemon.command(
                         "canal", "apply", "--target=" + writer.urlWithLogin(), "--workers=" + workers)
                 .inheritIO();
-        Bank bank = new Bank(() -> db, workers, 3, Duration.ofMillis(10), false);
-        try (bank) {
+        Bank bank = new Bank(() -> db, workers, 3, Pace.withinReach(Duration.ofMillis(10)), false);
+        try (bank;
+                Connection reader = target.connect()) {
             for (int round = 0; round < 4; round++) {
                 Process apply = command.start();
                 try {
                     for (int step = 0; step < 2; step++) {
                         long before = Long.parseLong(target.value("SELECT count(*) FROM posting"));
-                        until(() -> {
-                            assertThat(apply.isAlive()).isTrue();
-                            assertThat(target.holds(Bank.BALANCES)).isTrue();
-                            return target.holds("count(*) > " + (before + 300) + " FROM posting");
-                        });
+                        await().atMost(PATIENCE)
+                                .pollInterval(Duration.ofMillis(20))
+                                .until(() -> {
+                                    assertThat(apply.isAlive()).isTrue();
+                                    assertThat(holds(reader, Bank.BALANCES)).isTrue();
+                                    return holds(reader, "count(*) > " + (before + 300) + " FROM posting");
+                                });
                         if (round == 2 && step == 0) {
                             daemon.kill();
                             daemon.start();
@@ -376,6 +383,13 @@ class ApplyIT extends Product {
                         .output())
                 .contains("is no JDBC URL")
                 .doesNotContain("hunter2");
+    }
+
+    private static boolean holds(Connection reader, String condition) throws SQLException {
+        try (Statement statement = reader.createStatement();
+                ResultSet answer = statement.executeQuery("SELECT " + condition)) {
+            return answer.next() && answer.getBoolean(1);
+        }
     }
 
     /** Up to now. */

@@ -1,5 +1,6 @@
 package io.canalpg.internal.endtoend;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -15,10 +16,15 @@ import io.canalpg.internal.fixtures.ZooKeeperServer;
 import io.canalpg.internal.protocol.Failure;
 import io.canalpg.internal.server.config.ConfigLoader;
 import java.io.IOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -154,11 +160,15 @@ class PairsIT extends Product {
         builder = run.contains(IMMEDIATE) ? builder.provisional() : builder;
         builder = run.contains(TLS) ? builder.tls(trust) : builder;
         builder = run.contains(LOGIN) ? builder.login("canal", "secret") : builder;
+        HttpClient http = HttpClient.newBuilder()
+                .proxy(HttpClient.Builder.NO_PROXY)
+                .sslContext(trust)
+                .build();
         try (CanalClient client = builder.connect()) {
             client.subscribe();
             Set<String> seen = new HashSet<>();
             for (int id = 1; id <= 2; id++) {
-                until(() -> asked().path("state").asText().equals("streaming"));
+                until(() -> asked(http, run).path("state").asText().equals("streaming"));
                 source.execute("ALTER TABLE t ADD c" + id + " int; INSERT INTO t VALUES (" + id
                         + "); DELETE FROM t WHERE id = " + id);
                 while (!seen.containsAll(
@@ -170,20 +180,27 @@ class PairsIT extends Product {
                 }
                 // A snapshot's end mark may come later than its rows.
                 until(() -> client.get(100).isEmpty()
-                        && asked().get("subscribers")
+                        && asked(http, run)
+                                .get("subscribers")
                                 .findValuesAsText("lagEntries")
                                 .equals(Collections.nCopies(run.contains(KAFKA) ? 2 : 1, "0")));
                 if (id == 1) {
                     daemon.run("restart.sh").succeeded();
                 }
             }
+            assertThat(daemon.run("canal", "status").output()).contains("streaming");
         }
     }
 
-    /** The command knows how to get past TLS and the login. */
-    private JsonNode asked() throws IOException, InterruptedException {
+    private JsonNode asked(HttpClient http, List<String> run) throws IOException, InterruptedException {
+        HttpRequest request = HttpRequest.newBuilder(URI.create(
+                        (run.contains(TLS) ? "https" : "http") + "://localhost:" + daemon.httpPort() + "/api/status"))
+                .version(HttpClient.Version.HTTP_1_1)
+                .header("Authorization", "Basic " + Base64.getEncoder().encodeToString("canal:secret".getBytes(UTF_8)))
+                .build();
         return new ObjectMapper()
-                .readTree(daemon.run("canal", "status", "--json").output())
+                .readTree(
+                        http.send(request, HttpResponse.BodyHandlers.ofString()).body())
                 .at("/destinations/0");
     }
 

@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Timeout;
@@ -167,9 +168,16 @@ abstract class Product {
     }
 
     static void until(Callable<Boolean> condition) {
+        AtomicLong tookMillis = new AtomicLong();
         await().atMost(PATIENCE)
                 .pollDelay(Duration.ZERO)
-                .pollInterval(Duration.ofMillis(20))
-                .until(condition);
+                // A question that opens connections would otherwise take the cores from what it waits for.
+                .pollInterval((polls, last) -> Duration.ofMillis(Math.min(20 + 3 * tookMillis.get(), 250)))
+                .until(() -> {
+                    long start = System.nanoTime();
+                    boolean met = condition.call();
+                    tookMillis.set(TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start));
+                    return met;
+                });
     }
 }

@@ -22,8 +22,9 @@ import java.util.stream.Stream;
  * tarball, and a class-data archive of its jars, which the first test JVM to come makes for the others.
  */
 final class WarmStart {
-    /** These processes do not live long enough to repay the second compiler. */
-    private static final String OPTIONS = "-XX:TieredStopAtLevel=1 -XX:SharedArchiveFile=classes.jsa";
+    /** These processes do not live long enough to repay the second compiler, or an eager first. */
+    private static final String OPTIONS =
+            "-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=4 -XX:SharedArchiveFile=classes.jsa";
 
     private static final Path FOLDER = Path.of("target/warm-start").toAbsolutePath();
     private static final Path UNPACKED = FOLDER.resolve("product");
@@ -61,8 +62,8 @@ final class WarmStart {
             rehearse(daemon, postgres);
             Set<String> classes = new LinkedHashSet<>();
             try (Stream<Path> files = Files.list(work)) {
-                for (Path list :
-                        files.filter(file -> file.toString().endsWith(".loaded")).toList()) {
+                for (Path list : files.filter(file -> file.toString().endsWith(".loaded"))
+                        .toList()) {
                     // Newer JVMs number the classes, each process in its own way.
                     Files.readAllLines(list).forEach(line -> classes.add(line.replaceAll(" id: \\d+$", "")));
                 }

@@ -1,9 +1,11 @@
 package io.canalpg.internal.endtoend;
 
 import io.canalpg.internal.fixtures.Database;
+import io.canalpg.internal.fixtures.Pace;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -22,6 +24,8 @@ final class Writers implements AutoCloseable {
 
     /** More than a small {@code logical_decoding_work_mem}. */
     static final String LARGE = journal(1500);
+
+    private static final Pace PACE = Pace.withinReach(Duration.ofMillis(100));
 
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final List<Future<?>> results = new ArrayList<>();
@@ -58,7 +62,7 @@ final class Writers implements AutoCloseable {
         return null;
     }
 
-    /** The pause inside makes transactions overlap, and keeps the load within what one consumer can replay. */
+    /** The pause inside makes transactions overlap. */
     private String transaction(Random random) {
         int id = random.nextInt(200);
         String change = switch (random.nextInt(20)) {
@@ -72,7 +76,7 @@ final class Writers implements AutoCloseable {
                     INSERT INTO account VALUES (%d, 0, repeat('账', %d), sha256(random()::text::bytea), true)
                     ON CONFLICT (id) DO UPDATE SET balance = account.balance + 1, open = NOT account.open""".formatted(id, random.nextInt(3000));
         };
-        return "BEGIN; " + change + "; SELECT pg_sleep(0.1); " + journal(1)
+        return "BEGIN; " + change + "; " + PACE.statement() + "; " + journal(1)
                 + (random.nextInt(10) == 0 ? "; ROLLBACK" : "; COMMIT");
     }
 
