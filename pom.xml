@@ -33,6 +33,7 @@
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <skipTests>false</skipTests>
     <excludedGroups>matrix</excludedGroups>
+    <integration.order>alphabetical</integration.order>
     <!-- The tests share two cores with the servers that they drive, so their own JVMs are to take little. -->
     <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
     <protobuf.version>4.36.2</protobuf.version>
@@ -247,11 +248,14 @@
   </build>
 
   <profiles>
-    <!-- Adds what is otherwise left out: the older versions of PostgreSQL, Patroni, and the pairs of settings. -->
+    <!-- Runs what is otherwise left out: other versions, set-ups and seeds, and the tests at scale. -->
     <profile>
       <id>matrix</id>
       <properties>
+        <groups>matrix</groups>
         <excludedGroups/>
+        <!-- So that the longest class starts early. -->
+        <integration.order>reversealphabetical</integration.order>
       </properties>
     </profile>
     <profile>

@@ -110,7 +110,7 @@
           <skipTests>${skipTests}</skipTests>
           <!-- These tests mostly wait for other processes. -->
           <forkCount>3</forkCount>
-          <runOrder>alphabetical</runOrder>
+          <runOrder>${integration.order}</runOrder>
         </configuration>
         <executions>
           <execution>

@@ -7,6 +7,7 @@ import io.canalpg.protocol.Entry;
 import java.nio.charset.Charset;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -22,9 +23,14 @@ class EncodingsTest extends SharedServer {
             EXCEPTION WHEN OTHERS THEN RETURN NULL; END$$;
             INSERT INTO t SELECT string_agg(pg_temp.character_at(code), '') FROM generate_series(128, 65535) code""";
 
+    @Test
+    void everyChineseCharacterArrives() throws Exception {
+        everyCharacterArrivesAsTheServerWouldConvertIt("EUC_CN");
+    }
+
+    @Tag("matrix")
     @ParameterizedTest
-    @ValueSource(
-            strings = {"EUC_CN", "EUC_JP", "EUC_JIS_2004", "EUC_KR", "EUC_TW", "LATIN1", "LATIN8", "WIN1251", "KOI8U"})
+    @ValueSource(strings = {"EUC_JP", "EUC_JIS_2004", "EUC_KR", "EUC_TW", "LATIN1", "LATIN8", "WIN1251", "KOI8U"})
     void everyCharacterArrivesAsTheServerWouldConvertIt(String encoding) throws Exception {
         use(encoding).start();
         db.execute(EVERY_CHARACTER);

@@ -10,6 +10,7 @@ import java.io.StringReader;
 import java.sql.Connection;
 import java.sql.Statement;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.postgresql.PGConnection;
 
@@ -106,6 +107,7 @@ class ResumeTest extends SharedServer {
         }
     }
 
+    @Tag("matrix")
     @Test
     void aThousandReconnectsLoseNothingAndLeaveOneConnection() throws Exception {
 

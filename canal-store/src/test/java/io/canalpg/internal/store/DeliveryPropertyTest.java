@@ -21,6 +21,7 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -53,7 +54,18 @@ class DeliveryPropertyTest {
     private int nextEntry;
 
     static IntStream seeds() {
-        return IntStream.range(0, 120);
+        return IntStream.range(0, 30);
+    }
+
+    static IntStream furtherSeeds() {
+        return IntStream.range(30, 120);
+    }
+
+    @Tag("matrix")
+    @ParameterizedTest(name = "seed {0}")
+    @MethodSource("furtherSeeds")
+    void norWithFurtherSeeds(int seed) throws Exception {
+        nothingIsLostReorderedOrConfirmedEarly(seed);
     }
 
     @ParameterizedTest(name = "seed {0}")
@@ -70,14 +82,15 @@ class DeliveryPropertyTest {
         }
         restart();
 
+        Checkpoint checked = null;
         for (int steps = 0; !isDone(); steps++) {
             assertThat(steps).as("steps without an end").isLessThan(200_000);
-            Checkpoint before = saved.checkpoints().get("master");
             step(consumers.get(random.nextInt(consumers.size())));
             assertThat(store.ring.bytes()).isLessThanOrEqualTo(2 * RING_BYTES);
             assertThat(store.status().bytes()).isLessThan(4000);
             Checkpoint safe = onDisk ? saved.checkpoints().get("master") : Entries.safe(store);
-            if (!durable && !Objects.equals(safe, before)) {
+            if (!durable && !Objects.equals(safe, checked)) {
+                checked = safe;
                 consumers.forEach(consumer -> consumer.requireDoneUpTo(safe));
             }
         }

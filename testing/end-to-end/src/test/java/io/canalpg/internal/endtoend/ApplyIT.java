@@ -38,8 +38,14 @@ class ApplyIT extends Product {
         target.execute("CREATE TABLE t (id int PRIMARY KEY, v text)");
     }
 
+    @Test
+    void fourWorkersWithNoSpecialRightsShowOnlyWholeTransactions() throws Exception {
+        readersSeeOnlyWholeTransactionsUnderUniqueAndForeignKeysAndKills(4, "plain");
+    }
+
+    @Tag("matrix")
     @ParameterizedTest(name = "{0} workers, as {1}")
-    @CsvSource({"1, postgres", "4, postgres", "4, plain"})
+    @CsvSource({"1, postgres", "4, postgres"})
     void readersSeeOnlyWholeTransactionsUnderUniqueAndForeignKeysAndKills(int workers, String role) throws Exception {
         target.execute(
                 "CREATE ROLE plain LOGIN PASSWORD 'x'",

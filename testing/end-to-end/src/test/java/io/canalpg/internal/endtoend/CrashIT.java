@@ -7,17 +7,20 @@ import io.canalpg.internal.fixtures.Postgres;
 import io.canalpg.internal.fixtures.PostgresBinaries;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class CrashIT extends Product {
+    @Test
+    void theDefaultsSurviveKillsAndRestarts() throws Exception {
+        theReplayEqualsTheTablesAfterKillsAndRestarts("pgoutput", "commit", 1, 4, 6);
+    }
+
+    @Tag("matrix")
     @ParameterizedTest(name = "{0}, streaming {1}")
-    @CsvSource({
-        "pgoutput, commit, 1, 4, 6",
-        "pgoutput, off, 3, 1, 2",
-        "pgoutput, immediate, 2, 1, 5",
-        "decoderbufs, off, 1, 4, 5"
-    })
+    @CsvSource({"pgoutput, off, 3, 1, 2", "pgoutput, immediate, 2, 1, 5", "decoderbufs, off, 1, 4, 5"})
     void theReplayEqualsTheTablesAfterKillsAndRestarts(
             String plugin, String streaming, int threads, int workers, int rounds) throws Exception {
         // The source keeps fsync on: a crash must not undo what it has sent.

@@ -196,6 +196,7 @@ class FailoverIT extends Cluster {
     }
 
     @Tag("matrix")
+    @Tag("matrix")
     @Test
     void aDrainedDestinationIsBoundToTheClusterThatPgUpgradeMade() throws Exception {
         Path bin = systemPostgres("pg_upgrade");

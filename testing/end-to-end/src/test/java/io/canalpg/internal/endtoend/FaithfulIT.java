@@ -12,18 +12,25 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 class FaithfulIT extends Product {
     private static final long SEED = Long.getLong("seed", 1);
 
-    @ParameterizedTest(name = "PostgreSQL {0}")
-    @ValueSource(ints = {13, 18})
-    void theStreamRebuildsTheDatabase(int version) throws Exception {
-        Path bin = version == 18 ? PostgresBinaries.newest() : PostgresBinaries.ofVersion(version);
-        try (Postgres server = Postgres.launch(bin)) {
+    @Test
+    void theStreamRebuildsTheDatabase() throws Exception {
+        requireRebuilt(18);
+    }
+
+    @Tag("matrix")
+    @Test
+    void soDoesThatOfTheOldestVersion() throws Exception {
+        requireRebuilt(13);
+    }
+
+    private void requireRebuilt(int version) throws Exception {
+        try (Postgres server = Postgres.launch(PostgresBinaries.ofVersion(version))) {
             Database source = server.newDatabase();
             Database target = server.newDatabase();
             target.execute(Samples.USER_TYPES);
@@ -148,6 +155,7 @@ class FaithfulIT extends Product {
         }
     }
 
+    @Tag("matrix")
     @Test
     void fiveThousandTablesAreCaptured() throws Exception {
         db.execute("""

@@ -15,11 +15,13 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class MemoryIT extends Product {
+    @Tag("matrix")
     @Test
     void aGigabyteWaitsInTheLogWhileTheDaemonLivesInASmallHeap() throws Exception {
         int rows = 1_100_000;
@@ -56,6 +58,7 @@ class MemoryIT extends Product {
         assertThat(db.value("SELECT active_pid FROM pg_replication_slots")).isEqualTo(sender);
     }
 
+    @Tag("matrix")
     @Test
     void aRowFarLargerThanTheRingPassesGivenTheHeapAndWaitsOtherwise() throws Exception {
         daemon.setEnvironment("JAVA_OPTS", "-Xmx128m");

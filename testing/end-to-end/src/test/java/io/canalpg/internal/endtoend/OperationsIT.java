@@ -22,6 +22,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -223,6 +224,7 @@ class OperationsIT extends Product {
         }
     }
 
+    @Tag("matrix")
     @Test
     void aHundredDestinationsAndAThousandIdleLongPollsFitInHalfAGigabyte() throws Exception {
         try (Postgres roomy =

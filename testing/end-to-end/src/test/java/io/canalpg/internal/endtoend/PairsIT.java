@@ -36,6 +36,7 @@ import javax.net.ssl.SSLContext;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Any two of these settings are refused together at the start, or are in some run that delivers across a restart. */
 @Tag("matrix")
@@ -83,9 +84,21 @@ class PairsIT extends Product {
             "canal.instance.get.ddl.isolation = true",
             "canal.instance.memory.batch.mode = ITEMSIZE");
 
+    @TempDir
+    private Path certificates;
+
+    private SSLContext trust;
+
     @BeforeEach
     void certify() throws Exception {
-        SelfSigned.write(daemon.home().resolve("conf"), "localhost");
+        trust = SelfSigned.write(certificates, "localhost");
+        copyCertificate();
+    }
+
+    private void copyCertificate() throws IOException {
+        for (String name : List.of("server.crt", "server.key")) {
+            Files.copy(certificates.resolve(name), daemon.home().resolve("conf").resolve(name));
+        }
     }
 
     @Test
@@ -136,13 +149,13 @@ class PairsIT extends Product {
                 System.out.println(run);
                 daemon.close();
                 daemon = WarmStart.install();
-                SSLContext trust = SelfSigned.write(daemon.home().resolve("conf"), "localhost");
+                copyCertificate();
                 configure(
                         source,
                         settings + "\nkafka.bootstrap.servers = " + broker.address() + "\ncanal.mq.topic = "
                                 + source.name() + "\ncanal.instance.pg.slot = " + source.name(),
                         run.contains(GROUP));
-                requireDelivery(source, run, trust);
+                requireDelivery(source, run);
             }
         }
     }
@@ -154,7 +167,7 @@ class PairsIT extends Product {
         return made;
     }
 
-    private void requireDelivery(Database source, List<String> run, SSLContext trust) throws Exception {
+    private void requireDelivery(Database source, List<String> run) throws Exception {
         daemon.start();
         ClientBuilder builder = CanalClient.builder("localhost:" + daemon.port(), "example");
         builder = run.contains(IMMEDIATE) ? builder.provisional() : builder;

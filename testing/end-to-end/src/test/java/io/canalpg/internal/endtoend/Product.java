@@ -33,7 +33,7 @@ import org.junit.jupiter.api.extension.AfterTestExecutionCallback;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Gives each test the unpacked tarball, pointed at a database of its own that has {@code t(id, v)}. */
-// Only a net for hangs, since each wait has its own limit. On slow cores the longest test takes eight minutes.
+// Only a net for hangs, since each wait has its own limit. On slow cores the longest test takes six minutes.
 @Timeout(value = 15, unit = TimeUnit.MINUTES, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 abstract class Product {
     static final Path CHECKOUT = Path.of("../..").toAbsolutePath().normalize();

@@ -23,6 +23,7 @@ import java.util.concurrent.Future;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -32,9 +33,15 @@ class SnapshotIT extends Product {
 
     /** The property {@code runs} asks for more. */
     static IntStream seeds() {
-        return IntStream.range(0, Integer.getInteger("runs", 4));
+        return IntStream.range(1, Integer.getInteger("runs", 4));
     }
 
+    @Test
+    void theDefaultsCopyUnderWritersDelayedCommitsAndKills() throws Exception {
+        theCopyEqualsTheTablesUnderWritersDelayedCommitsAndKills(0);
+    }
+
+    @Tag("matrix")
     @ParameterizedTest(name = "seed {0}")
     @MethodSource("seeds")
     void theCopyEqualsTheTablesUnderWritersDelayedCommitsAndKills(int seed) throws Exception {

@@ -88,7 +88,14 @@ final class WarmStart {
                     "canal.instance.store = file",
                     "canal.instance.snapshot = initial",
                     "canal.instance.subscribers = apply");
-            daemon.configure("canal.properties", List.of("canal.zkServers = " + zooKeeper.address()));
+            daemon.configure(
+                    "canal.properties",
+                    List.of(
+                            "canal.zkServers = " + zooKeeper.address(),
+                            "canal.serverMode = tcp,kafka",
+                            // Looking for a broker loads most of Kafka's client.
+                            "kafka.bootstrap.servers = 127.0.0.1:" + Scratch.port(),
+                            "canal.mq.topic = none"));
             daemon.start();
             try (CanalClient client =
                     CanalClient.builder(daemon.address(), "example").connect()) {
