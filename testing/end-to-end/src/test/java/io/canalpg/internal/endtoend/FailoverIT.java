@@ -196,7 +196,6 @@ class FailoverIT extends Cluster {
     }
 
     @Tag("matrix")
-    @Tag("matrix")
     @Test
     void aDrainedDestinationIsBoundToTheClusterThatPgUpgradeMade() throws Exception {
         Path bin = systemPostgres("pg_upgrade");

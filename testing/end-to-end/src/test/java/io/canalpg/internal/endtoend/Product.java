@@ -61,8 +61,8 @@ abstract class Product {
     void install() throws Exception {
         if (shared == null) {
             shared = Postgres.launch("max_wal_size = 4GB");
-            WarmStart.prepare(shared);
         }
+        WarmStart.prepare(shared);
         postgres = shared;
         db = postgres.newDatabase();
         db.execute("CREATE TABLE t (id int PRIMARY KEY, v text)");

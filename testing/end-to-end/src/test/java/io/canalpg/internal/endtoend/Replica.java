@@ -41,7 +41,6 @@ final class Replica implements AutoCloseable {
         this.target = target;
         this.command =
                 command.redirectOutput(ProcessBuilder.Redirect.DISCARD).redirectError(ProcessBuilder.Redirect.INHERIT);
-        command.environment().put("JAVA_OPTS", "-XX:TieredStopAtLevel=1");
         target.execute(Writers.TABLES);
         startReplayer();
     }
@@ -53,6 +52,7 @@ final class Replica implements AutoCloseable {
                 target,
                 new ProcessBuilder(
                         StockClient.java(),
+                        "-XX:TieredStopAtLevel=1",
                         "-cp",
                         System.getProperty("java.class.path"),
                         ProvisionalReplayer.class.getName(),
