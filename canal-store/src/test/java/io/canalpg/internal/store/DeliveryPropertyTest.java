@@ -110,7 +110,10 @@ class DeliveryPropertyTest {
     private void save() {
         ledger.save(store);
         saved = ledger.progress();
-        confirmed = disk.isCut() ? confirmed : saved.checkpoints().get("master");
+        if (!disk.isCut()) {
+            confirmed = saved.checkpoints().get("master");
+            consumers.forEach(consumer -> consumer.savedPrefix = consumer.prefix);
+        }
     }
 
     private void step(Subscriber consumer) throws InterruptedException, IOException {
@@ -168,6 +171,7 @@ class DeliveryPropertyTest {
         Checkpoint checkpoint = from.checkpoints().get("master");
         nextTransaction = checkpoint == null ? 0 : (int) (checkpoint.lsn().value() / 100);
         nextEntry = 0;
+        consumers.forEach(consumer -> consumer.prefix = consumer.savedPrefix);
         consumers.forEach(consumer -> store.subscribe(consumer.name(), Entries.filter(consumer.tables)));
         save();
         consumers.forEach(Subscriber::reconnect);
@@ -182,6 +186,11 @@ class DeliveryPropertyTest {
 
         /** The index in {@link #owed} of the next entry; -1 until the first after a reconnect shows it. */
         private int next;
+
+        /** How many of {@link #owed} may never come again; and how many, even after a power cut. */
+        private int prefix;
+
+        private int savedPrefix;
 
         Subscriber(String tables) {
             this.tables = tables;
@@ -219,6 +228,7 @@ class DeliveryPropertyTest {
                 assertThat(acknowledged.containsAll(owed.subList(0, next)))
                         .as("no gap")
                         .isTrue();
+                assertThat(next).as("no repeat beyond the promise").isGreaterThanOrEqualTo(prefix);
             }
             delivery.entries().forEach(entry -> assertThat(entry.position()).isEqualTo(owed.get(next++)));
             outstanding.add(delivery);
@@ -229,6 +239,9 @@ class DeliveryPropertyTest {
                 Delivery delivery = outstanding.remove(random.nextInt(outstanding.size()));
                 assertThat(feed.acknowledge(delivery.batchId())).isTrue();
                 delivery.entries().forEach(entry -> acknowledged.add(entry.position()));
+                prefix = outstanding.isEmpty()
+                        ? next
+                        : owed.indexOf(outstanding.get(0).entries().get(0).position());
             }
         }
 
