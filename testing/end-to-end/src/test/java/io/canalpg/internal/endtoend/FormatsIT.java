@@ -19,14 +19,18 @@ import io.canalpg.internal.pg.snapshot.SnapshotPlan;
 import io.canalpg.internal.protocol.Lsn;
 import io.canalpg.internal.protocol.Position;
 import io.canalpg.internal.protocol.TableName;
+import io.canalpg.internal.protocol.wire.Messages;
 import io.canalpg.internal.store.state.DataFolder;
 import io.canalpg.internal.store.state.Ledger;
 import io.canalpg.internal.store.state.StateStore;
+import io.canalpg.protocol.Entry;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -69,6 +73,7 @@ class FormatsIT extends Product {
                 .start();
         try {
             until(() -> db.column("SELECT t FROM t ORDER BY id").equals(List.of("(1,one,)", "(2,二,5)")));
+            assertThat(db.column("SELECT gtid FROM canal_apply.staged")).isEmpty();
         } finally {
             apply.destroyForcibly();
         }
@@ -143,6 +148,7 @@ class FormatsIT extends Product {
                 source.execute(
                         "INSERT INTO t VALUES (2, '二')", "ALTER TABLE t ADD n int", "UPDATE t SET n = 5 WHERE id = 2");
                 awaitStatus(daemon, "/store/put/rows", "^3$");
+                stage(target, reader.getWithoutAck(100, PATIENCE).entries().subList(0, 2));
             }
             // The copy waits for this writer, and so is left over.
             writer.createStatement().execute("BEGIN; INSERT INTO t VALUES (3)");
@@ -169,6 +175,17 @@ class FormatsIT extends Product {
                         List.of()));
         state.write("standbys-master", new Readiness(1));
         state.write("restarts-master", new Restarts(List.of(new Restarts.Point(new Lsn(256), 9))));
+    }
+
+    /** As {@code canal apply} keeps the start of a transaction, which it does only with one too large for a fixture. */
+    private static void stage(Database target, List<Entry> entries) throws SQLException {
+        Messages part = Messages.newBuilder()
+                .addAllMessages(entries.stream().map(Entry::toByteString).toList())
+                .build();
+        target.execute("INSERT INTO canal_apply.staged VALUES ('example@apply', 'master', '%s', '\\x%s')"
+                .formatted(
+                        entries.get(entries.size() - 1).getHeader().getGtid(),
+                        HexFormat.of().formatHex(part.toByteArray())));
     }
 
     /** Without comments, and without psql's own commands. */
