@@ -60,7 +60,6 @@ final class CatchUp {
                 TimeUnit.NANOSECONDS.sleep(PAUSE.toNanos());
             }
         } else {
-
             stream.await(patience);
         }
     }
