@@ -11,6 +11,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class Ring implements Shelf {
     private final @Nullable EncodedEntry[] entries;
+
+    /** Kept apart, because the entry to be evicted has long left the processor's cache. */
+    private final int[] sizes;
+
     private final long capacityBytes;
     private long oldest;
     private long head;
@@ -21,6 +25,7 @@ final class Ring implements Shelf {
             throw new IllegalArgumentException("not a power of two: " + capacity.entries());
         }
         this.entries = new EncodedEntry[capacity.entries()];
+        this.sizes = new int[capacity.entries()];
         this.capacityBytes = capacity.bytes();
         this.oldest = first;
         this.head = first;
@@ -54,9 +59,10 @@ final class Ring implements Shelf {
             if (oldest >= evictableBelow) {
                 return false;
             }
-            bytes -= get(oldest).bytes().length;
+            bytes -= sizes[slot(oldest)];
             entries[slot(oldest++)] = null;
         }
+        sizes[slot(head)] = size;
         entries[slot(head++)] = entry;
         bytes += size;
         return true;
