@@ -134,6 +134,7 @@ class FormatsIT extends Product {
                     "canal.instance.store = file",
                     "canal.instance.pg.plugin = decoderbufs",
                     "canal.instance.subscribers = reader,apply",
+                    "canal.instance.memory.batch.mode = ITEMSIZE",
                     "canal.instance.pg.recordTo = " + release.resolve("recording"));
             daemon.start();
             source.execute("INSERT INTO t VALUES (1, 'one')");
@@ -148,7 +149,10 @@ class FormatsIT extends Product {
                 source.execute(
                         "INSERT INTO t VALUES (2, '二')", "ALTER TABLE t ADD n int", "UPDATE t SET n = 5 WHERE id = 2");
                 awaitStatus(daemon, "/store/put/rows", "^3$");
-                stage(target, reader.getWithoutAck(100, PATIENCE).entries().subList(0, 2));
+            }
+            // Once acknowledged, the row is nowhere but in the target's books.
+            try (CanalClient apply = client().subscriber("apply").connect()) {
+                stage(target, apply.get(2, PATIENCE).entries());
             }
             // The copy waits for this writer, and so is left over.
             writer.createStatement().execute("BEGIN; INSERT INTO t VALUES (3)");
