@@ -2,9 +2,22 @@
 # Runs Jazzer on the parsers. Usage: testing/fuzz.sh SECONDS [PARSER...]
 set -eu
 home=$(CDPATH='' cd "$(dirname "$0")/.." && pwd)
-seconds=${1:?Usage: testing/fuzz.sh SECONDS [PARSER...]}
+parsers="pgoutput frames entries log state configuration decoderbufs"
+
+usage() {
+  echo "Usage: testing/fuzz.sh SECONDS [PARSER...]" >&2
+  echo "SECONDS is 1 or more. The parsers are: $parsers" >&2
+  exit 2
+}
+
+seconds=${1:-}
+case $seconds in '' | 0* | *[!0-9]*) usage ;; esac
 shift
-[ $# -gt 0 ] || set -- pgoutput decoderbufs frames entries log state configuration
+# shellcheck disable=SC2086 # A word for each.
+[ $# -gt 0 ] || set -- $parsers
+for parser in "$@"; do
+  case " $parsers " in *" $parser "*) ;; *) usage ;; esac
+done
 cd "$home"
 mvn -B -q -DskipTests -Pfuzz -pl testing/fuzz -am package
 

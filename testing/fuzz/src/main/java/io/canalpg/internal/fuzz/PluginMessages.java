@@ -80,7 +80,8 @@ final class PluginMessages implements Subject, Outbox.Receiver, Assembler.Observ
         postgres = Postgres.launch(
                         decoderbufs
                                 ? PostgresBinaries.ofSystem(PostgresBinaries.DECODERBUFS)
-                                        .orElseThrow()
+                                        .orElseThrow(
+                                                () -> new IOException("this needs Debian's postgresql-15-decoderbufs"))
                                 : PostgresBinaries.newest(),
                         "logical_decoding_work_mem = 64kB")
                 .allowDecoderbufs();
