@@ -11,6 +11,10 @@
   <artifactId>canal-parse-pg</artifactId>
   <description>Reads changes from PostgreSQL and encodes them as Canal entries</description>
 
+  <properties>
+    <skipOlderPostgres>${skipTests}</skipOlderPostgres>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.canalpg</groupId>
@@ -53,7 +57,7 @@
               <goal>copy</goal>
             </goals>
             <configuration>
-              <skip>${skipTests}</skip>
+              <skip>${skipOlderPostgres}</skip>
               <outputDirectory>${project.build.directory}/postgres</outputDirectory>
               <artifactItems>
                 <artifactItem>
