@@ -53,6 +53,13 @@ final class Campaign {
             System.err.println(USAGE);
             System.exit(2);
         }
+        Duration length = Duration.ofSeconds(Long.parseLong(options.group(2)));
+        boolean soaks = options.group(3) != null;
+        if (soaks && length.compareTo(Soak.SHORTEST) < 0) {
+            System.err.println(
+                    "A soak compares its quarters, so give it at least " + Soak.SHORTEST.toSeconds() + " seconds.");
+            System.exit(2);
+        }
         long seed = Long.parseLong(options.group(1));
         Path checkout = Path.of(args[0]);
         Path records = checkout.resolve("testing/chaos/target/seed-" + seed);
@@ -63,9 +70,9 @@ final class Campaign {
         int violations = 0;
         int faults;
         try (Stage stage = new Stage(setup, checkout, Files.createDirectories(records))) {
-            Campaign campaign = new Campaign(random, stage, options.group(3) != null);
+            Campaign campaign = new Campaign(random, stage, soaks);
             try {
-                campaign.run(Duration.ofSeconds(Long.parseLong(options.group(2))));
+                campaign.run(length);
             } catch (Exception e) {
                 // A script that fails, or a database that cannot stop, counts as much as a lost row.
                 violations++;

@@ -62,6 +62,8 @@ final class Checker {
             }
         } catch (Violation found) {
             violation = requireNonNullElse(violation, found);
+        } catch (RuntimeException e) {
+            violation = requireNonNullElse(violation, new Violation("a change makes no sense", event + ", " + e));
         }
     }
 

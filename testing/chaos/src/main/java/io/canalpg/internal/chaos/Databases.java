@@ -10,6 +10,7 @@ import io.canalpg.internal.fixtures.TcpProxy;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -18,9 +19,13 @@ import org.jspecify.annotations.Nullable;
 
 /** The source: a primary and perhaps a standby, each behind a link whose address outlasts it. Owned by the campaign's thread. */
 final class Databases implements AutoCloseable {
+    /** Long enough for several commits, which a daemon that held nothing back would deliver. */
+    private static final Duration STANDBY_LAG = Duration.ofMillis(500);
+
     /** The first leads to the primary. */
     final List<TcpProxy> links = new ArrayList<>();
 
+    private final TcpProxy replication;
     private volatile Postgres primary;
     private @Nullable Postgres standby;
 
@@ -42,8 +47,9 @@ final class Databases implements AutoCloseable {
                 .allowDecoderbufs();
         current().execute(Bank.TABLES, "CREATE TABLE marker (id uuid PRIMARY KEY)");
         links.add(new TcpProxy(primary.port()));
+        replication = new TcpProxy(primary.port());
         if (setup.standby()) {
-            standby = primary.newStandby();
+            standby = newStandby();
             links.add(new TcpProxy(standby.port()));
         }
     }
@@ -64,9 +70,12 @@ final class Databases implements AutoCloseable {
                 .toList();
     }
 
-    /** The old primary crashes, and never comes back. */
+    /** The old primary crashes with commits that the standby lacks, and never comes back. */
     void failOver() throws IOException, InterruptedException {
+        replication.stall();
+        Thread.sleep(STANDBY_LAG.toMillis());
         primary.close();
+        replication.cut();
         primary = requireNonNull(standby);
         standby = null;
         primary.promote();
@@ -74,8 +83,15 @@ final class Databases implements AutoCloseable {
     }
 
     void replaceStandby() throws IOException, InterruptedException, SQLException {
-        standby = primary.newStandby();
+        standby = newStandby();
         links.get(1).moveTo(standby.port());
+    }
+
+    private Postgres newStandby() throws IOException, InterruptedException, SQLException {
+        Postgres follower = primary.newStandby();
+        replication.moveTo(primary.port());
+        follower.followThrough(replication);
+        return follower;
     }
 
     @Override
@@ -83,6 +99,7 @@ final class Databases implements AutoCloseable {
         for (TcpProxy link : links) {
             link.close();
         }
+        replication.close();
         primary.close();
         if (standby != null) {
             standby.close();

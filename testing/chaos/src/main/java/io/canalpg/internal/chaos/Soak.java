@@ -20,6 +20,9 @@ import java.util.stream.Stream;
 final class Soak {
     private static final Duration PERIOD = Duration.ofSeconds(30);
 
+    /** A sample for each quarter. */
+    static final Duration SHORTEST = PERIOD.multipliedBy(4);
+
     /** Each may end up a tenth, and its slack, above where it was once warm. */
     private enum Gauge {
         LIVE_HEAP_KB(1024),
@@ -63,9 +66,6 @@ final class Soak {
 
     void requireFlat() {
         int quarter = samples.size() / 4;
-        if (quarter == 0) {
-            throw new IllegalArgumentException("a soak takes at least 120 s");
-        }
         for (Gauge gauge : Gauge.values()) {
             long warm = median(gauge, samples.subList(quarter, 2 * quarter));
             long last = median(gauge, samples.subList(samples.size() - quarter, samples.size()));

@@ -34,6 +34,7 @@ class CheckerTest {
             02 ACKNOWLEDGING; 00 CONNECTED; 11 BEGIN | skipped something
             11 BEGIN; 12 INSERT customer id=1 version=0; 13 UPDATE customer id=1 version=2 | a version was lost
             11 BEGIN; 12 UPDATE account id=1 memo=null | the DDL was lost
+            11 BEGIN; 12 INSERT posting id=a account=1 amount=x | makes no sense
             05 SNAPSHOT account id=1 balance=7 | not as the stream has left it""")
     void aBrokenPromiseIsNamed(String history, String complaint) {
         play(OPENING + "; " + history);
